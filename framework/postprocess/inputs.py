@@ -1,0 +1,126 @@
+"""Turns users' arrays and pandas objects into checked NumPy arrays, without importing pandas."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.intp]
+
+LOG_OF_ZERO = float(np.log(np.finfo(np.float64).tiny))
+_ROUNDING = 0.03  # how far from 1 a row of probabilities may sum after being saved with few digits
+
+
+def column_names(table: Any) -> list[Any] | None:
+    """A frame's column labels, or None for an array."""
+    return list(table.columns) if hasattr(table, "columns") else None
+
+
+def check_same_rows(**tables: Any) -> None:
+    """Refuses pandas objects that hold the same row labels in different orders: rows are matched by position."""
+    indexed = [(name, table.index) for name, table in tables.items() if hasattr(table, "iloc")]
+    for name, index in indexed[1:]:
+        first_name, first = indexed[0]
+        if len(index) == len(first) and not index.equals(first) and set(index) == set(first):
+            raise ValueError(
+                f"{name} lists its rows in another order than {first_name}. "
+                f"Reorder it with .loc[{first_name}.index], or pass .to_numpy() to match rows by position."
+            )
+
+
+def as_floats(values: ArrayLike, name: str) -> Floats:
+    """`values` as float32 or float64, copied only if its type differs."""
+    try:
+        array = np.asarray(values)
+        return array if array.dtype == np.float32 else array.astype(np.float64, copy=False)
+    except (TypeError, ValueError) as error:
+        raise ValueError(
+            f"{name} must be a table of numbers ({error}). Drop id and text columns, and fill missing values."
+        ) from None
+
+
+def as_values(values: ArrayLike, name: str) -> Floats:
+    """Finite numbers of any shape."""
+    array = as_floats(values, name)
+    if not np.isfinite(array).all():
+        place = tuple(np.argwhere(~np.isfinite(np.atleast_1d(array)))[0])
+        raise ValueError(f"{name} has {np.atleast_1d(array)[place]} in row {place[0]}. Fill in or drop that row.")
+    return array
+
+
+def as_log_probs(log_probs: ArrayLike, name: str = "log_probs") -> Floats:
+    """(n, k) log-probabilities or logits, in which -inf is allowed but every row keeps one finite cell."""
+    array = as_floats(log_probs, name)
+    if array.shape == (0,):
+        return array.reshape(0, 0)
+    if array.ndim != 2 or (len(array) and not array.shape[1]):
+        raise ValueError(
+            f"{name} has shape {array.shape}, but must be (rows, classes). "
+            "For a binary model, pass np.log(np.column_stack([1 - p, p]))."
+        )
+    if not len(array):
+        return array
+    lowest, highest = array.min(), array.max()
+    if not highest < np.inf:
+        row, column = np.argwhere(~(array < np.inf))[0]
+        raise ValueError(
+            f"{name} has {array[row, column]} in row {row}, class {column}. "
+            "Fill in or drop that row; use -inf to forbid a class."
+        )
+    if lowest == -np.inf and (empty := np.flatnonzero(array.max(axis=1) == -np.inf)).size:
+        raise ValueError(f"{name} forbids every class in row {empty[0]}. Leave at least one cell above -inf.")
+    if lowest >= 0 and highest <= 1 and array.shape[1] > 1 and (abs(array.sum(axis=1) - 1) < _ROUNDING).all():
+        raise ValueError(
+            f"{name} holds probabilities: row 0, like every other, is non-negative and sums to 1. "
+            "Pass to_log_probs(probabilities) instead."
+        )
+    return array
+
+
+def to_log_probs(probabilities: ArrayLike) -> Floats:
+    """Logarithms in which a probability that underflowed to 0 is very unlikely, but not forbidden."""
+    array = as_values(probabilities, "probabilities").astype(np.float64, copy=False)
+    if (array < 0).any():
+        place = tuple(np.argwhere(array < 0)[0])
+        raise ValueError(
+            f"probabilities has {array[place]} in row {place[0]}. Pass log-probabilities and logits as they are."
+        )
+    return np.log(np.maximum(array, np.finfo(np.float64).tiny))
+
+
+def as_labels(labels: ArrayLike, rows: int, classes: int, name: str = "labels", lowest: int = 0) -> Ints:
+    """(rows,) class indices from `lowest` to `classes - 1`."""
+    array = np.asarray(labels)
+    if array.shape != (rows,):
+        raise ValueError(f"{name} has shape {array.shape}, but there are {rows} rows. Give one entry per row.")
+    if rows and array.dtype.kind not in "biuf":
+        raise ValueError(f"{name} has {array.tolist()[0]!r} in row 0. Give column positions, 0 to {classes - 1}.")
+    wrong = np.flatnonzero(~((array >= lowest) & (array < classes) & (array == np.round(array.astype(float)))))
+    if wrong.size:
+        raise ValueError(f"{name} has {array[wrong[0]]} in row {wrong[0]}. Use integers, {lowest} to {classes - 1}.")
+    return array.astype(np.intp)
+
+
+def as_members(predictions: Sequence[ArrayLike], *, log: bool) -> list[Floats]:
+    """The predictions of several models, which must agree in shape and, if they are frames, in order."""
+    named = {f"predictions[{index}]": member for index, member in enumerate(predictions)}
+    if not named:
+        raise ValueError("predictions is empty. Pass a list with one array per model.")
+    check_same_rows(**named)
+    headers = [(name, header) for name, member in named.items() if (header := column_names(member))]
+    for name, header in headers[1:]:
+        if header != headers[0][1]:
+            raise ValueError(
+                f"{name} has the classes {header}, but {headers[0][0]} has {headers[0][1]}. "
+                "Give every model the same columns in the same order."
+            )
+    members = [(as_log_probs if log else as_values)(member, name) for name, member in named.items()]
+    for name, member in zip(named, members, strict=True):
+        if member.shape != members[0].shape:
+            raise ValueError(
+                f"{name} has shape {member.shape}, but predictions[0] has {members[0].shape}. "
+                "Every model must predict the same rows and classes."
+            )
+    return members

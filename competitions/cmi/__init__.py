@@ -1,0 +1,1 @@
+"""CMI: Detect Behavior with Sensor Data (Kaggle, 2025)."""

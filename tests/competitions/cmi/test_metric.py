@@ -1,0 +1,33 @@
+import numpy as np
+import pytest
+from sklearn.metrics import f1_score
+
+from competitions.cmi.metric import hierarchical_f1
+from competitions.cmi.schema import GESTURES, TARGETS
+
+
+@pytest.mark.parametrize(
+    ("truth", "predicted", "score"),
+    [
+        ("Eyebrow - pull hair", "Eyebrow - pull hair", 1.0),
+        ("Eyebrow - pull hair", "Neck - scratch", 0.5),
+        ("Eyebrow - pull hair", "Wave hello", 0.0),
+        ("Wave hello", "Text on phone", 0.5),
+        ("an unknown label", "Text on phone", 0.5),
+    ],
+)
+def test_reference_cases(truth, predicted, score):
+    assert hierarchical_f1([truth] * 4, [predicted] * 4) == score
+
+
+@pytest.mark.parametrize("rows", [3, 10, 200])
+def test_agrees_with_scikit_learn(rows):
+    truth, predicted = np.random.default_rng(rows).choice(GESTURES, (2, rows))
+    binary = f1_score(np.isin(truth, TARGETS), np.isin(predicted, TARGETS), zero_division=0)
+    merged = [np.where(np.isin(names, TARGETS), names, "other") for names in (truth, predicted)]
+    assert hierarchical_f1(truth, predicted) == pytest.approx((binary + f1_score(*merged, average="macro")) / 2)
+
+
+def test_a_prediction_outside_the_18_is_an_error():
+    with pytest.raises(ValueError, match="non_target"):
+        hierarchical_f1(["Wave hello"], ["non_target"])

@@ -148,9 +148,8 @@ def memory(options: argparse.Namespace) -> None:
             scores = generate(kind, rows, classes)
             tracemalloc.start()
             equalize(scores)
-            print(
-                f"equalize {rows} x {classes} {kind}: peak {tracemalloc.get_traced_memory()[1] / scores.nbytes:.1f}x the input"
-            )
+            peak = tracemalloc.get_traced_memory()[1] / scores.nbytes
+            print(f"equalize {rows} x {classes} {kind}: peak {peak:.1f}x the input")
             tracemalloc.stop()
 
 

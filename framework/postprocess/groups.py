@@ -37,6 +37,10 @@ class Groups:
     def rows(self, group: int) -> Ints:
         return self.order[self.starts[group] : self.starts[group] + self.sizes[group]]
 
+    def alike_rows(self, groups: Ints) -> Ints:
+        """The (groups, size) rows of groups of one size."""
+        return self.order[self.starts[groups, None] + np.arange(self.sizes[groups[0]])]
+
     def take(self, rows: np.ndarray) -> "Groups":
         """Some of the rows; every group keeps its code, even if it is left empty."""
         return Groups(self.codes[rows], self.names)

@@ -1,6 +1,6 @@
 """Turns users' arrays and pandas objects into checked NumPy arrays, without importing pandas."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.intp]
+Metric = Callable[[Any, Any], float]  # targets, predictions
 
 LOG_OF_ZERO = float(np.log(np.finfo(np.float64).tiny))
-_ROUNDING = 0.03  # how far from 1 a row of probabilities may sum after being saved with few digits
 
 
 def column_names(table: Any) -> list[Any] | None:
@@ -71,11 +71,14 @@ def as_log_probs(log_probs: ArrayLike, name: str = "log_probs") -> Floats:
         )
     if lowest == -np.inf and (empty := np.flatnonzero(array.max(axis=1) == -np.inf)).size:
         raise ValueError(f"{name} forbids every class in row {empty[0]}. Leave at least one cell above -inf.")
-    if lowest >= 0 and highest <= 1 and array.shape[1] > 1 and (abs(array.sum(axis=1) - 1) < _ROUNDING).all():
-        raise ValueError(
-            f"{name} holds probabilities: row 0, like every other, is non-negative and sums to 1. "
-            "Pass to_log_probs(probabilities) instead."
-        )
+    if lowest >= 0 and highest <= 1 and array.shape[1] > 1:
+        # Saved probabilities are rounded, but a row or two of logits may sum to nearly 1 by chance.
+        normalised = abs(array.sum(axis=1) - 1) < (0.03 if len(array) > 2 else 1e-5)
+        if normalised.mean() > 0.5:
+            raise ValueError(
+                f"{name} holds probabilities: row {normalised.argmax()}, for one, is non-negative and sums to 1. "
+                "Pass to_log_probs(probabilities) instead."
+            )
     return array
 
 
@@ -101,6 +104,16 @@ def as_labels(labels: ArrayLike, rows: int, classes: int, name: str = "labels", 
     if wrong.size:
         raise ValueError(f"{name} has {array[wrong[0]]} in row {wrong[0]}. Use integers, {lowest} to {classes - 1}.")
     return array.astype(np.intp)
+
+
+def as_targets(targets: ArrayLike, predictions: Any) -> np.ndarray:
+    """Numeric targets, in their own type, with one row for each of the predictions."""
+    check_same_rows(predictions=predictions, targets=targets)
+    if len(as_values(targets, "targets")) != len(predictions):
+        raise ValueError(
+            f"targets has shape {np.shape(targets)}, but {len(predictions)} rows are predicted. Give one each."
+        )
+    return np.asarray(targets)
 
 
 def as_members(predictions: Sequence[ArrayLike], *, log: bool) -> list[Floats]:

@@ -27,7 +27,7 @@ def solve_groups(scores: Floats, groups: Groups, lower: Ints, upper: Ints) -> tu
     sizes = groups.sizes[unsettled]
     infeasible = []
     for alike in batches(unsettled, sizes[:, None], lower[unsettled], upper[unsettled]):
-        rows = groups.order[groups.starts[alike, None] + np.arange(groups.sizes[alike[0]])]
+        rows = groups.alike_rows(alike)
         solved = _solve_alike(scores, rows, lower[alike[0]], upper[alike[0]])
         labels[rows] = solved
         infeasible += alike[(solved < 0).any(axis=1)].tolist()

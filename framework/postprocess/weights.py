@@ -9,9 +9,8 @@ from scipy.optimize import minimize
 from scipy.special import softmax
 
 from .blending import scaled_ranks
-from .inputs import LOG_OF_ZERO, Floats, as_labels, as_members, as_values, check_same_rows
+from .inputs import LOG_OF_ZERO, Floats, Metric, as_labels, as_members, as_targets, as_values
 
-Metric = Callable[[Any, Any], float]
 Loss = Callable[[Floats], tuple[float, Floats]]  # weights -> value, gradient
 
 _SMALLEST_PROBABILITY = 1e-15
@@ -39,10 +38,7 @@ def fit_blend_weights(
     if mean not in ("log", "probability", "rank") or method not in ("auto", "smooth", "hill"):
         raise ValueError(f"Got {mean=}, {method=}. mean is log, probability or rank; method is auto, smooth or hill.")
     members = as_members(predictions, log=mean == "log")
-    check_same_rows(predictions=next(iter(predictions)), targets=targets)
-    truth = np.asarray(targets)
-    if len(truth) != len(members[0]):
-        raise ValueError(f"targets has {len(truth)} rows, but the predictions have {len(members[0])}. Give one each.")
+    truth = as_targets(targets, next(iter(predictions)))
     equal = np.full(len(members), 1 / len(members))
     if len(members) == 1 or not len(truth):
         return equal

@@ -131,11 +131,7 @@ class _Matching:
         overflowed = distance == inf
         if overflowed:
             fallback = int(best_available(scores, self.capacity))
-            exits = [
-                (distance - self.prices[label] + row[best_available(-row, self.capacity)], label, place, distance)
-                for label, distance in zip(finished, distances, strict=True)
-                for place, row in enumerate(self.members[label])
-            ]
+            exits = [self._cheapest_exit(*each) for each in zip(finished, distances, strict=True) if capacity[each[0]]]
             if not exits or min(exits)[0] >= -scores[fallback]:
                 return fallback, True
             _, label, place, distance = min(exits)
@@ -145,11 +141,17 @@ class _Matching:
         offered = np.array(offers)
         while step := int(offered[:, label].argmin()):
             rows = self.members[finished[step - 1]]
-            row = rows.pop(min(range(len(rows)), key=lambda place: rows[place][label]))
+            row = rows.pop(int(np.array(rows)[:, label].argmin()) if len(rows) > 1 else 0)
             self.members[label].append(row - row[label])
             label = finished[step - 1]
         self.members[label].append(scores[label] - scores)
         return label, overflowed
+
+    def _cheapest_exit(self, label: int, distance: float) -> tuple[float, int, int, float]:
+        """The cost of a path that ends by making one of this class's rows surplus, and that row's place."""
+        rows = np.array(self.members[label])
+        losses = rows[np.arange(len(rows)), best_available(-rows, self.capacity)]
+        return distance - self.prices[label] + losses.min(), label, int(losses.argmin()), distance
 
 
 def _plain(group: Any) -> Any:

@@ -82,8 +82,9 @@ def scale_to_limits(scores: Floats, limits: list[Limit]) -> Floats:
         for each in limits
     ]
     prices = [np.zeros(limit.upper.shape) for limit in limits]
+    tolerance = 1e-7 if len(limits) == 1 else 1e-4  # two limits on the same rows converge far more slowly
     for temperature in [4**power for power in range(4, 0, -1) if 16 * 4**power <= span] + [1]:
-        for _ in range(30 if temperature > 1 else 1000):
+        for _ in range(300 if temperature > 1 else 1000):
             error = 0.0
             for limit, summer, price in zip(limits, summers, prices, strict=True):
                 priced = scores - sum(each[other.groups.codes] for other, each in zip(limits, prices, strict=True))
@@ -97,7 +98,7 @@ def scale_to_limits(scores: Floats, limits: list[Limit]) -> Floats:
                 step = (0.7 * (counts - target) / (summer @ (probs * (1 - probs)) + 1e-12)).clip(-1, 1) * temperature
                 crossed = (price * (price + step) < 0) & (limit.lower < limit.upper)
                 price[:] = np.where(crossed, 0, price + step)
-            if error < (1e-2 if temperature > 1 else 1e-7):
+            if error < (1e-2 if temperature > 1 else tolerance):
                 break
     if error > 1e-2:
         warnings.warn(f"The probabilities miss a limit by {error:.0%}; the hard form meets it exactly.", stacklevel=3)

@@ -1,0 +1,12 @@
+_target_: tables
+target: ???
+id: null
+kind: null
+positive: null
+group: null
+weight: null
+metadata: []
+train_file: train.csv
+test_file: test.csv
+sample_file: sample_submission.csv
+extra_file: null

@@ -1,0 +1,5 @@
+# @package _global_
+cv:
+  only: 0
+  refit: false
+seeds: 1

@@ -1,0 +1,16 @@
+_target_: network
+encoders: ???
+epochs: 20
+batch_size: 64
+optimizer: adamw
+learning_rate: 1e-3
+backbone_learning_rate: null
+weight_decay: 1e-2
+schedule: cosine
+warmup: 0.1
+ema: null
+accumulate: 1
+clip_norm: null
+weights: null
+augment: []
+tta: []

@@ -1,0 +1,3 @@
+_target_: sklearn
+views: [spectrum]
+estimator: {_target_: sklearn.dummy.DummyClassifier}

@@ -1,0 +1,87 @@
+"""`medalkit run`: Hydra's own command line, with every config checked before any work starts."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import hydra
+from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
+from hydra.core.hydra_config import HydraConfig
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.errors import HydraException
+from omegaconf import DictConfig
+
+from framework.config.composition import compose_unresolved, quote_paths, resolve
+from framework.config.search_path import ROOT_PACKAGE, register_search_path
+from framework.errors import MedalkitError
+
+
+def main(arguments: Sequence[str]) -> None:
+    parser = argparse.ArgumentParser(
+        prog="medalkit run",
+        description="Train an experiment. The same command resumes it, and retrains only what has changed.",
+        epilog="example: medalkit run experiment=space_signals/fast data.dir=DIR run.dir=runs/first seed=1",
+    )
+    parser.add_argument("overrides", nargs="*", metavar="KEY=VALUE", help="Hydra overrides")
+    parser.add_argument(
+        "-m", "--multirun", action="store_true", help="sweep comma-separated values into run.dir/0, ..."
+    )
+    parser.add_argument("-cd", "--config-dir", metavar="DIR", help="a folder of your own configs")
+    parser.add_argument("-c", "--cfg", choices=["job", "hydra", "all"], help="print the config instead of running")
+    parser.add_argument("-p", "--package", help="with --cfg, print only this part")
+    parser.add_argument("--resolve", action="store_true", help="with --cfg, resolve interpolations")
+    parser.add_argument("-i", "--info", nargs="?", const="all", help="print Hydra's search path, defaults or plugins")
+    options = parser.parse_intermixed_args(arguments)
+    overrides = quote_paths(options.overrides, options.multirun)
+    config_dir = options.config_dir and str(Path(options.config_dir).resolve())
+    flags = [argument for argument in arguments if argument not in options.overrides]
+    if options.multirun:
+        for job in _sweep(overrides):
+            _check(resolve(compose_unresolved(job, config_dir)))
+    else:
+        config = compose_unresolved(overrides, config_dir)
+        if not (options.cfg or options.info):
+            run(resolve(config))
+            return
+    _hand_to_hydra([*overrides, *flags])
+
+
+def run(config: dict[str, Any]) -> float:
+    from framework.runs.runner import run_experiment  # only once the overrides are known to be right
+
+    return run_experiment(config).score
+
+
+def _check(config: dict[str, Any]) -> None:
+    from framework.runs.checks import check_config
+    from framework.runs.experiment import Experiment
+
+    check_config(Experiment(config))
+
+
+def _sweep(overrides: list[str]) -> list[list[str]]:
+    try:
+        return BasicSweeper.split_arguments(OverridesParser.create().parse_overrides(overrides), None)[0]
+    except HydraException as error:
+        raise MedalkitError(str(error)) from error
+
+
+def _sweep_job(composed: DictConfig) -> float:
+    config = resolve(composed)
+    config["run"]["dir"] = HydraConfig.get().runtime.output_dir
+    try:
+        return run(config)
+    except MedalkitError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        raise SystemExit(2) from error
+
+
+def _hand_to_hydra(arguments: list[str]) -> None:
+    register_search_path()
+    original, sys.argv = sys.argv, ["medalkit", *arguments]
+    try:
+        hydra.main(f"pkg://{ROOT_PACKAGE}", "config", version_base="1.3")(_sweep_job)()
+    finally:
+        sys.argv = original

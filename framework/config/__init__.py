@@ -1,0 +1,1 @@
+"""Composing configs with Hydra. Nothing that predicts imports this package."""

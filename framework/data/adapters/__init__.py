@@ -1,0 +1,1 @@
+"""Adapters that turn columns or files into views."""

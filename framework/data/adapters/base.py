@@ -1,0 +1,114 @@
+"""The adapter contract, and the one place where adapters are run and cached."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from framework.data.cache import Cache
+from framework.data.tables import Table
+from framework.data.views import ArrayView, View
+from framework.errors import MedalkitError, suggest
+from framework.fingerprints import code_digest, file_stamp
+from framework.state import Stateful
+
+CHUNK_VALUES = 2**22
+
+
+@dataclass(frozen=True)
+class Source:
+    """What an adapter reads from: a table without its targets, the data folder, and the views declared before it.
+
+    `spare` lists the columns that are neither ids nor metadata, and that no adapter claims.
+    """
+
+    table: Table
+    folder: Path = Path()
+    cache: Cache = field(default_factory=Cache)
+    spare: Sequence[str] = ()
+    views: Mapping[str, View] = field(default_factory=dict)
+
+
+class Adapter(Stateful, ABC):
+    """Turns columns, files or an earlier view into a view. It never sees a label."""
+
+    def claims(self, table: Table) -> list[str]:
+        """The columns that this adapter uses, which the `columns` adapter then leaves alone."""
+        return []
+
+    def files(self, source: Source) -> list[Path]:
+        """The files that it reads besides the table, so that the cache notices when they change."""
+        return []
+
+    def fit(self, source: Source) -> None:
+        """Note, from the training file, what every later file must match, such as column types."""
+
+    @abstractmethod
+    def read(self, source: Source) -> View: ...
+
+
+@dataclass(kw_only=True)
+class Derived(Adapter):
+    """An adapter that computes each row from the same row of an earlier view, in chunks."""
+
+    source: str
+
+    @abstractmethod
+    def transform(self, values: np.ndarray) -> np.ndarray:
+        """(rows, ...) -> (rows, ...)"""
+
+    def origin(self, source: Source) -> View:
+        if self.source not in source.views:
+            raise MedalkitError(
+                f"No view named {self.source!r} is declared before the one derived from it. "
+                f"{suggest(self.source, source.views)}"
+            )
+        return source.views[self.source]
+
+    def read(self, source: Source) -> View:
+        view = self.origin(source)
+        return ArrayView(source.cache.collect(map(self.transform, _in_chunks(view))), absent=view.absent)
+
+
+def _in_chunks(view: View) -> Iterator[np.ndarray]:
+    rows = max(CHUNK_VALUES // int(np.prod(view.shape)), 1)
+    for start in range(0, len(view), rows):
+        yield view.read(np.arange(start, min(start + rows, len(view))))
+
+
+def read_views(adapters: Mapping[str, Adapter], source: Source, *, fit: bool) -> dict[str, View]:
+    """Run the adapters in order, through the cache unless the table is in memory."""
+    claimed = {source.table.find(name) for adapter in adapters.values() for name in adapter.claims(source.table)}
+    source = replace(source, spare=[name for name in source.spare if name not in claimed])
+    for name, adapter in adapters.items():
+        build = partial(_build, adapter, source, fit)
+        built = build() if source.table.stamp is None else source.cache.fetch(*_identity(adapter, source, fit), build)
+        adapter.set_state(built["state"])
+        source = replace(source, views={**source.views, name: built["view"]})
+    return dict(source.views)
+
+
+def _build(adapter: Adapter, source: Source, fit: bool) -> dict[str, Any]:
+    if fit:
+        adapter.fit(source)
+    return {"view": adapter.read(source), "state": adapter.get_state() if fit else {}}
+
+
+def _identity(adapter: Adapter, source: Source, fit: bool) -> tuple[Any, Any]:
+    """The cache's key and version for one adapter on one table."""
+    settings = {name: value for name, value in vars(adapter).items() if "_" not in (name[0], name[-1])}
+    key = (type(adapter).__qualname__, settings, source.table.origin, str(source.folder.resolve()), fit)
+    version = (
+        code_digest(type(adapter)),
+        source.table.stamp,
+        source.table.columns,
+        source.spare,
+        [file_stamp(path) for path in adapter.files(source) if path.exists()],
+        {name: view.fingerprint for name, view in source.views.items()},
+        None if fit else adapter.get_state(),
+    )
+    return key, version

@@ -1,0 +1,56 @@
+"""The competition contract."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, ClassVar
+
+import pandas as pd
+
+from framework.data.folder import DataFolder
+from framework.data.task import Predictions, Task
+from framework.metrics import Metric, usual_metric
+from framework.state import Stateful
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class Competition(Stateful, ABC):
+    """Reads a competition's files into tasks, and owns its metric and submission format.
+
+    The first task holds the submitted rows, and its first target is scored. Whatever `test` and `submission` need from
+    the training files, such as class names, goes in attributes that end in an underscore: a stored run predicts
+    without calling `train`.
+    """
+
+    metric: ClassVar[str | None] = None  # used where the config names none
+
+    @abstractmethod
+    def train(self, data: DataFolder) -> Sequence[Task]:
+        """The labelled tasks."""
+
+    @abstractmethod
+    def test(self, data: DataFolder) -> Sequence[Task]:
+        """The same tasks, in the same order, for the test rows."""
+
+    @abstractmethod
+    def sample(self, data: DataFolder, test: Task) -> pd.DataFrame:
+        """A valid submission as text, ids in the first column. Every submission is checked against it."""
+
+    @abstractmethod
+    def submission(self, predictions: pd.DataFrame, sample: pd.DataFrame, metric: Metric) -> pd.DataFrame:
+        """The sample's other columns, indexed by id in any order, from the final predictions for the test rows."""
+
+    def metric_for(self, task: Task, target: str) -> Metric:
+        """How to score predictions of any target but the submitted one."""
+        return usual_metric(task.targets[target].kind)
+
+    def extra_scores(self, task: Task, final: Predictions, metric: Metric) -> dict[str, float]:
+        """More figures to print, from the labelled rows and their final out-of-fold predictions."""
+        return {}
+
+    def figures(
+        self, data: DataFolder, tasks: Mapping[str, Task], out_of_fold: Mapping[str, Predictions]
+    ) -> dict[str, "Figure"]:
+        """More pictures for the report, by title."""
+        return {}

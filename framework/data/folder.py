@@ -1,0 +1,42 @@
+"""The folder that holds a competition's files."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from framework.data.cache import Cache
+from framework.data.tables import Table, open_table
+from framework.errors import MedalkitError, suggest
+
+GENERATED_MARKER = "GENERATED.txt"
+
+
+@dataclass(frozen=True)
+class DataFolder:
+    path: Path
+    cache: Cache = field(default_factory=Cache)
+
+    def __post_init__(self) -> None:
+        if not self.path.is_dir():
+            raise MedalkitError(f"data.dir={self.path} is not a folder. Name the one with the competition's files.")
+
+    @property
+    def is_generated(self) -> bool:
+        return (self.path / GENERATED_MARKER).exists()
+
+    def find(self, name: str) -> Path | None:
+        """The file of this name; failing that, the same in another letter case, compressed, or as Parquet."""
+        wanted = self.path / name
+        if wanted.exists():
+            return wanted
+        siblings = {path.name.casefold(): path for path in wanted.parent.glob("*")}
+        forms = (wanted.name, f"{wanted.name}.gz", f"{wanted.name}.zip", f"{wanted.stem}.parquet")
+        return next((siblings[form.casefold()] for form in forms if form.casefold() in siblings), None)
+
+    def file(self, name: str) -> Path:
+        if path := self.find(name):
+            return path
+        names = sorted(path.name for path in self.path.iterdir())
+        raise MedalkitError(f"{self.path} has no file {name!r}. Check data.dir. {suggest(name, names)}")
+
+    def table(self, name: str) -> Table:
+        return open_table(self.file(name))

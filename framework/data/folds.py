@@ -1,0 +1,189 @@
+"""Cross-validation folds: made once from the submitted task, and shared with the others through the group."""
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from framework.data.task import Task
+from framework.errors import MedalkitError, listing
+
+ALWAYS_TRAINING = -1
+STRATIFIED_QUANTILES = 10
+
+FoldKind = Literal["auto", "stratified", "grouped", "stratified_grouped", "time", "column"]
+
+
+@dataclass(frozen=True)
+class Folds:
+    """`table` has the submitted task's ids as its index, a `fold` column and, if grouped, a `group` column.
+
+    `used` lists the folds to train. If `forward`, a fold trains only on those before it.
+    """
+
+    table: pd.DataFrame
+    task: str
+    used: tuple[int, ...]
+    forward: bool = False
+
+    def of(self, task: Task) -> np.ndarray:
+        """(n,) the fold of each row. Rows of a group that the submitted task lacks always train."""
+        if task.name == self.task:
+            return self.table["fold"].loc[task.ids].to_numpy()
+        if task.groups is None or "group" not in self.table:
+            raise MedalkitError(
+                f"The tasks {task.name!r} and {self.task!r} need a group, and folds that keep it whole."
+            )
+        by_group = self.table.groupby("group")["fold"].first()
+        return by_group.reindex(task.groups, fill_value=ALWAYS_TRAINING).to_numpy()
+
+    def split(self, task: Task, fold: int | None) -> tuple[Task, Task]:
+        """The labelled training rows and the unlabelled validation rows. Fold None trains on every row."""
+        if fold is None:
+            return task, task.take(np.arange(0)).unlabelled()
+        folds = self.of(task)
+        training = folds < fold if self.forward else folds != fold
+        return task.take(training), task.take((folds == fold) & ~task.is_extra).unlabelled()
+
+    def split_all(self, tasks: Mapping[str, Task], fold: int) -> tuple[dict[str, Task], dict[str, Task]]:
+        splits = {name: self.split(task, fold) for name, task in tasks.items()}
+        return {name: pair[0] for name, pair in splits.items()}, {name: pair[1] for name, pair in splits.items()}
+
+
+@dataclass(frozen=True, kw_only=True)
+class CrossValidation:
+    """How rows are split. `auto` keeps groups whole if there are any, and stratifies by the target.
+
+    `column` holds the times, or the user's own folds with -1 for rows that only train. `only` trains a single fold.
+    With `refit`, the test is predicted by a model of all rows instead of the mean of the folds' models.
+    """
+
+    kind: FoldKind = "auto"
+    folds: int = 5
+    seed: int = 0
+    column: str | None = None
+    only: int | None = None
+    refit: bool = False
+
+    def __post_init__(self) -> None:
+        if self.folds < 2:
+            raise MedalkitError(f"cv.folds={self.folds} is too few. For a quick try on one fold, set cv.only=0.")
+        if (self.column is None) == (self.kind in ("time", "column")):
+            raise MedalkitError("cv.column goes with cv.kind=time or cv.kind=column. Set both, or neither.")
+
+    def make(self, task: Task, stored: np.ndarray | None = None) -> Folds:
+        """The task's folds; `stored` gives each row's fold if they were made before."""
+        table = pd.DataFrame({"fold": self._assign(task) if stored is None else stored}, index=task.ids)
+        if task.groups is not None and table.groupby(task.groups)["fold"].nunique().max() == 1:
+            table["group"] = task.groups
+        scored = table["fold"][~task.is_extra]
+        count = max(scored.max() + 1, 1) if self.kind == "column" else self.folds
+        if empty := sorted(set(range(count)) - set(scored)):
+            raise MedalkitError(
+                f"There are too few rows, groups or times for {count} folds: none fall in {listing(empty)}. "
+                "Lower cv.folds."
+            )
+        if self.only is not None and not 0 <= self.only < count:
+            raise MedalkitError(f"cv.only={self.only} is not a fold. They are numbered from 0 to {count - 1}.")
+        used = tuple(range(count)) if self.only is None else (self.only,)
+        return Folds(table, task.name, used, forward=self.kind == "time")
+
+    def _assign(self, task: Task) -> np.ndarray:
+        if self.column is not None:
+            values = task.column(self.column).fillna("").astype(str)
+            return _by_time(values, self.folds) if self.kind == "time" else _by_column(values, task)
+        if self.kind == "stratified" or (self.kind == "auto" and task.groups is None):
+            folds = np.full(len(task), ALWAYS_TRAINING)
+            folds[~task.is_extra] = _stratified(_strata(task)[~task.is_extra], self.folds, self.seed)
+            return folds
+        if task.groups is None:
+            raise MedalkitError(f"cv.kind={self.kind} needs groups. Set competition.group to their column.")
+        stratify = self.kind == "stratified_grouped" or (
+            self.kind == "auto" and task.targets[task.main_target].has_classes
+        )
+        strata = _strata(task) if stratify else np.zeros(len(task), dtype=int)
+        scored = ~task.is_extra
+        return _spread_to_extra_rows(task, grouped_folds(task.groups[scored], strata[scored], self.folds, self.seed))
+
+
+def _strata(task: Task) -> np.ndarray:
+    """(n,) the class, the rarest of several labels, or the quantile of a value."""
+    truth, target = task.truth(), task.targets[task.main_target]
+    if target.has_classes:
+        return truth
+    if target.kind == "multilabel":
+        return np.where(truth.any(axis=1), (truth / (1 + truth.sum(axis=0))).argmax(axis=1), truth.shape[1])
+    quantiles = np.clip(len(truth) // 20, 1, STRATIFIED_QUANTILES)
+    return np.argsort(np.argsort(truth[:, 0], kind="stable")) * quantiles // len(truth)
+
+
+def _stratified(strata: np.ndarray, count: int, seed: int) -> np.ndarray:
+    from sklearn.model_selection import StratifiedKFold  # slow to import, and a stored run never needs it
+
+    if np.bincount(strata).max() < count:
+        raise MedalkitError(f"No class has as many rows as there are folds ({count}). Lower cv.folds.")
+    folds = np.empty(len(strata), dtype=int)
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # a rare class is simply absent from some
+        for fold, (_, rows) in enumerate(StratifiedKFold(count, shuffle=True, random_state=seed).split(strata, strata)):
+            folds[rows] = fold
+    return folds
+
+
+def grouped_folds(groups: np.ndarray, strata: np.ndarray, count: int, seed: int) -> np.ndarray:
+    """(n,) folds that keep groups whole. Largest first, each group joins the fold that has least of its strata."""
+    codes, names = pd.factorize(groups, sort=True)
+    shares = np.zeros((len(names), strata.max() + 1), dtype=np.float32)
+    np.add.at(shares, (codes, strata), 1)
+    sizes = shares.sum(axis=1)
+    shares /= np.maximum(shares.sum(axis=0), 1)
+    shuffled = np.random.default_rng(seed).permutation(len(names))
+    held, rows = np.zeros((count, shares.shape[1])), np.zeros(count)
+    chosen = np.empty(len(names), dtype=int)
+    for group in shuffled[np.argsort(-sizes[shuffled], kind="stable")]:
+        chosen[group] = fold = np.lexsort((rows, (held @ shares[group]).round(12)))[0]
+        held[fold] += shares[group]
+        rows[fold] += sizes[group]
+    return chosen[codes]
+
+
+def _spread_to_extra_rows(task: Task, scored_folds: np.ndarray) -> np.ndarray:
+    """An extra row sits out the fold that scores its group."""
+    folds = np.full(len(task), ALWAYS_TRAINING)
+    folds[~task.is_extra] = scored_folds
+    if task.groups is None:
+        return folds
+    return np.where(task.is_extra, pd.Series(folds).groupby(task.groups).transform("max"), folds)
+
+
+def _by_time(values: pd.Series, count: int) -> np.ndarray:
+    """Blocks of about equal size in time order, equal times together. The first only trains."""
+    times = pd.to_numeric(values, errors="coerce")
+    if times.isna().any():
+        times = pd.to_datetime(values, format="ISO8601", errors="coerce", utc=True)
+    if times.isna().any():
+        row = times.isna().idxmax()
+        raise MedalkitError(
+            f"The time column {values.name!r} holds {values[row]!r} for the id {row!r}. "
+            "Write every time as a number, or like 2024-01-31 13:45."
+        )
+    earlier = times.rank(method="min").to_numpy(dtype=int) - 1
+    return earlier * (count + 1) // len(times) - 1
+
+
+def _by_column(values: pd.Series, task: Task) -> np.ndarray:
+    """The user's folds, numbered from 0 in sorted order."""
+    values = values[~task.is_extra]
+    if (values == "").any():
+        raise MedalkitError(
+            f"The fold column {values.name!r} is empty for the id {(values == '').idxmax()!r}. "
+            "Give it a fold, or -1 to use it only for training."
+        )
+    numbers = pd.to_numeric(values, errors="coerce")
+    keys = values if numbers.isna().any() else numbers
+    folds, names = pd.factorize(keys.mask(numbers == ALWAYS_TRAINING), sort=True)
+    if len(names) < 2 and not (folds == ALWAYS_TRAINING).any():
+        raise MedalkitError(f"The fold column {values.name!r} has a single value, which leaves no rows to train on.")
+    return _spread_to_extra_rows(task, folds)

@@ -1,0 +1,144 @@
+"""A competition described by settings alone: a training table, a test table and views of their rows."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from framework.data.adapters.base import Adapter, Source, read_views
+from framework.data.adapters.columns import Columns
+from framework.data.competition import Competition
+from framework.data.folder import DataFolder
+from framework.data.submission import format_predictions
+from framework.data.tables import StackedTable, Table
+from framework.data.targets import filled_text, finite_numbers, read_target
+from framework.data.task import Target, TargetKind, Task
+from framework.data.views import ArrayView, View
+from framework.errors import MedalkitError
+from framework.metrics import Metric
+
+TASK = "main"
+IS_EXTRA = "is extra"
+
+
+@dataclass(kw_only=True)
+class TableCompetition(Competition):
+    """One row per id in a training and a test table, with any adapters as its views.
+
+    Without `id`, rows are numbered from 0. `metadata` names columns for folds and postprocessors; like `id`, `group`,
+    `weight` and columns that the test lacks, they are not features. `extra_file` holds rows used only for training.
+    """
+
+    target: str | Sequence[str]
+    id: str | None = None
+    kind: TargetKind | None = None
+    positive: str | int | bool | None = None
+    group: str | None = None
+    weight: str | None = None
+    metadata: Sequence[str] = ()
+    views: Mapping[str, Adapter | None] = field(default_factory=lambda: {"table": Columns()})
+    train_file: str = "train.csv"
+    test_file: str = "test.csv"
+    sample_file: str | None = "sample_submission.csv"
+    extra_file: str | None = None
+
+    @property
+    def adapters(self) -> dict[str, Adapter]:
+        return {name: adapter for name, adapter in self.views.items() if adapter is not None}
+
+    @property
+    def target_columns(self) -> list[str]:
+        return [self.target] if isinstance(self.target, str) else list(self.target)
+
+    @property
+    def target_name(self) -> str:
+        return self.target if isinstance(self.target, str) else "target"
+
+    def train(self, data: DataFolder) -> list[Task]:
+        table, test = data.table(self.train_file), data.table(self.test_file)
+        rows = self._rows(table, training=True)
+        spare = self._spare_columns(table, test)
+        if self.extra_file:
+            extra = data.table(self.extra_file)
+            rows = pd.concat([rows.assign(**{IS_EXTRA: False}), self._extra_rows(extra)])
+            table = StackedTable([table, extra])
+        positive = None if self.positive is None else str(self.positive)
+        target, labels = read_target(table, self.target_columns, self.kind, positive)
+        self.kind_, self.columns_ = target.kind, target.columns
+        views = self._views(data, table, spare, fit=True)
+        labelled = {self.target_name: ArrayView(labels)}
+        extra_column = IS_EXTRA if self.extra_file else None
+        return [Task(TASK, rows, views, self._targets(), labelled, self.group, self.weight, extra_column)]
+
+    def test(self, data: DataFolder) -> list[Task]:
+        table = data.table(self.test_file)
+        rows = self._rows(table, training=False)
+        group = self.group if self.group in rows else None
+        return [Task(TASK, rows, self._views(data, table, [], fit=False), self._targets(), group=group)]
+
+    def sample(self, data: DataFolder, test: Task) -> pd.DataFrame:
+        if self.sample_file is None:
+            return pd.DataFrame({self.id or "id": test.ids, **dict.fromkeys(self.target_columns, "")})
+        table = data.table(self.sample_file)
+        id_column = table.find(self.id) if self.id and self.id in table else table.columns[0]
+        return table.text([id_column, *(name for name in table.columns if name != id_column)])
+
+    def submission(self, predictions: pd.DataFrame, sample: pd.DataFrame, metric: Metric) -> pd.DataFrame:
+        return format_predictions(predictions, self._targets()[self.target_name], list(sample.columns[1:]), metric)
+
+    def get_state(self) -> dict[str, Any]:
+        return super().get_state() | {"adapters_": {name: item.get_state() for name, item in self.adapters.items()}}
+
+    def set_state(self, state: Mapping[str, Any]) -> None:
+        super().set_state(state)
+        for name, adapter in self.adapters.items():
+            adapter.set_state(state["adapters_"][name])
+
+    def _targets(self) -> dict[str, Target]:
+        return {self.target_name: Target(self.kind_, self.columns_)}
+
+    def _spare_columns(self, train: Table, test: Table) -> list[str]:
+        roles = [self.id, self.group, self.weight, *self.metadata, *self.target_columns]
+        taken = {train.find(name) for name in roles if name}
+        return [name for name in train.columns if name not in taken and name in test]
+
+    def _views(self, data: DataFolder, table: Table, spare: list[str], fit: bool) -> dict[str, View]:
+        return read_views(
+            self.adapters, Source(table.without(self.target_columns), data.path, data.cache, spare), fit=fit
+        )
+
+    def _rows(self, table: Table, training: bool) -> pd.DataFrame:
+        """Metadata by id. Only training rows must have every column."""
+        rows = self._metadata(table, training)
+        if not len(rows):
+            raise MedalkitError(f"{table.origin} has no rows below its header.")
+        if self.id:
+            ids = filled_text(table, [self.id])[self.id]
+            for row in np.flatnonzero(ids.duplicated())[:1]:
+                raise MedalkitError(f"{table.place(row, self.id)} repeats the id {ids[row]!r}. Give each row its own.")
+            return rows.set_axis(pd.Index(ids).rename(None))
+        return rows.set_axis(rows.index.astype(str))
+
+    def _extra_rows(self, table: Table) -> pd.DataFrame:
+        """Extra rows often come from elsewhere, so they get ids of their own, and weigh 1 unless they say otherwise."""
+        if self.group:
+            table.find(self.group)
+        rows = self._metadata(table, required=False).assign(**{IS_EXTRA: True})
+        if self.weight and self.weight not in rows:
+            rows[self.weight] = 1.0
+        return rows.set_axis("extra row " + rows.index.astype(str))
+
+    def _metadata(self, table: Table, required: bool) -> pd.DataFrame:
+        if leaked := set(self.metadata) & set(self.target_columns):
+            raise MedalkitError(f"The target {leaked.pop()!r} cannot also be metadata. Remove it from that list.")
+        names = [name for name in self.metadata if required or name in table]
+        rows = table.text(names or table.columns[:1])[names]
+        if self.group and (required or self.group in table):
+            rows[self.group] = filled_text(table, [self.group])[self.group]
+        if self.weight and (required or self.weight in table):
+            rows[self.weight] = finite_numbers(table, [self.weight])[:, 0]
+            for row in np.flatnonzero(rows[self.weight] < 0)[:1]:
+                raise MedalkitError(f"{table.place(row, self.weight)} is negative. A weight must be 0 or more.")
+        return rows

@@ -1,0 +1,163 @@
+"""Tasks: rows with their views and labels, and the predictions made for them."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from framework.data.views import View
+from framework.errors import MedalkitError, listing, suggest
+from framework.fingerprints import digest
+
+TargetKind = Literal["multiclass", "binary", "multilabel", "regression"]
+
+
+@dataclass(frozen=True)
+class Target:
+    """What is predicted. `columns` names the classes (the positive one last, if binary), labels or values."""
+
+    kind: TargetKind
+    columns: tuple[str, ...]
+
+    @property
+    def has_classes(self) -> bool:
+        return self.kind in ("multiclass", "binary")
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """Rows indexed by text id, with views and labels in the same order.
+
+    `rows` holds metadata and never a target. A label view holds class numbers (n,), other targets as floats (n, d), or
+    a sequence of either for a target per step. The first target is the main one. `group`, `weight` and `extra` name
+    columns of `rows`; extra rows train but are never scored.
+    """
+
+    name: str
+    rows: pd.DataFrame
+    views: Mapping[str, View] = field(default_factory=dict)
+    targets: Mapping[str, Target] = field(default_factory=dict)
+    labels: Mapping[str, View] = field(default_factory=dict)
+    group: str | None = None
+    weight: str | None = None
+    extra: str | None = None
+
+    def __post_init__(self) -> None:
+        if not self.ids.is_unique:
+            repeated = self.ids[self.ids.duplicated()].unique()
+            raise MedalkitError(f"Task {self.name!r} repeats the ids {listing(repeated)}. Give each row its own id.")
+        for name, view in (*self.views.items(), *self.labels.items()):
+            if len(view) != len(self):
+                raise MedalkitError(f"Task {self.name!r} has {len(self):,} rows, but {name!r} has {len(view):,}.")
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def ids(self) -> pd.Index:
+        return self.rows.index
+
+    @property
+    def main_target(self) -> str:
+        return next(iter(self.targets))
+
+    @property
+    def groups(self) -> np.ndarray | None:
+        return None if self.group is None else self.rows[self.group].to_numpy()
+
+    @property
+    def weights(self) -> np.ndarray | None:
+        return None if self.weight is None else self.rows[self.weight].to_numpy(dtype=np.float64)
+
+    @property
+    def is_extra(self) -> np.ndarray:
+        return np.zeros(len(self), dtype=bool) if self.extra is None else self.rows[self.extra].to_numpy(dtype=bool)
+
+    def view(self, name: str) -> View:
+        if name not in self.views:
+            raise MedalkitError(f"Task {self.name!r} has no view {name!r}. {suggest(name, self.views)}")
+        return self.views[name]
+
+    def target(self, name: str) -> Target:
+        if name not in self.targets:
+            raise MedalkitError(f"Task {self.name!r} has no target {name!r}. {suggest(name, self.targets)}")
+        return self.targets[name]
+
+    def column(self, name: str) -> pd.Series:
+        if name not in self.rows:
+            raise MedalkitError(
+                f"The rows of task {self.name!r} have no column {name!r}. Add it to competition.metadata. "
+                f"They have: {listing(self.rows.columns)}."
+            )
+        return self.rows[name]
+
+    def truth(self, target: str | None = None) -> Any:
+        return self.labels[target or self.main_target].read()
+
+    def take(self, rows: np.ndarray) -> "Task":
+        """The rows picked by a mask or by positions. No view is copied."""
+        positions = np.arange(len(self))[rows]
+        return replace(
+            self,
+            rows=self.rows.iloc[positions],
+            views={name: view.take(positions) for name, view in self.views.items()},
+            labels={name: view.take(positions) for name, view in self.labels.items()},
+        )
+
+    def select(self, ids: pd.Index) -> "Task":
+        """The rows with these ids, in that order."""
+        positions = self.ids.get_indexer(ids)
+        if (positions < 0).any():
+            raise MedalkitError(f"Task {self.name!r} has no rows with the ids {listing(ids[positions < 0])}.")
+        return self.take(positions)
+
+    def has(self, views: Iterable[str]) -> np.ndarray:
+        """(n,) True for the rows that have all these views."""
+        return np.logical_and.reduce([np.ones(len(self), dtype=bool), *(self.view(name).present for name in views)])
+
+    def hide(self, name: str, rows: np.ndarray) -> "Task":
+        """The same task, as if the rows in this mask lacked a view."""
+        view = self.view(name).take(np.arange(len(self)))
+        return self.with_views({name: replace(view, absent=~view.present | rows)})
+
+    def with_views(self, views: Mapping[str, View]) -> "Task":
+        return replace(self, views={**self.views, **views})
+
+    def keep_views(self, names: Iterable[str]) -> "Task":
+        return replace(self, views={name: self.view(name) for name in names})
+
+    def unlabelled(self) -> "Task":
+        return replace(self, labels={})
+
+    def fingerprint(self) -> str:
+        views = {name: view.fingerprint for name, view in self.views.items()}
+        labels = {name: view.fingerprint for name, view in self.labels.items()}
+        return digest(self.rows, views, self.targets, labels, self.group, self.weight)
+
+
+@dataclass(frozen=True, eq=False)
+class Predictions:
+    """A table by row id for one target, perhaps for only some rows.
+
+    It has the target's columns, as probabilities or values, and may add others such as spreads.
+    A decided class is a row of zeros with a single one.
+    """
+
+    task: str
+    target: str
+    table: pd.DataFrame
+
+    def with_table(self, table: pd.DataFrame) -> "Predictions":
+        return replace(self, table=table)
+
+    def within(self, task: Task) -> "Predictions":
+        """The predictions for the task's rows, in its order."""
+        return self.with_table(self.table.loc[task.ids[task.ids.isin(self.table.index)]])
+
+
+def prediction_table(task: Task, target: str, values: np.ndarray) -> pd.DataFrame:
+    """Name the probabilities or values (n, columns) of a task's rows."""
+    columns = list(task.target(target).columns)
+    return pd.DataFrame(np.asarray(values, dtype=np.float64).reshape(len(task), len(columns)), task.ids, columns)

@@ -1,0 +1,198 @@
+"""Views: one modality of a task's rows, read on demand."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from framework.fingerprints import digest
+
+
+@dataclass(eq=False, repr=False)
+class View(ABC):
+    """A dataclass of arrays and plain values. The arrays may be memory-mapped, so read rows as you need them."""
+
+    absent: np.ndarray | None = field(default=None, kw_only=True)  # (n,) True where a row lacks this view
+
+    @property
+    @abstractmethod
+    def kind(self) -> str:
+        """One of image, waveform, vector, table or sequence."""
+
+    @property
+    @abstractmethod
+    def shape(self) -> tuple[int, ...]:
+        """The shape of one row; for a sequence, of one step."""
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def _read(self, positions: np.ndarray) -> Any: ...
+
+    def read(self, positions: np.ndarray | None = None) -> Any:
+        """A copy of the given rows, or of all."""
+        return self._read(np.arange(len(self)) if positions is None else positions)
+
+    @property
+    def present(self) -> np.ndarray:
+        return np.ones(len(self), dtype=bool) if self.absent is None else ~self.absent
+
+    @property
+    def lengths(self) -> np.ndarray:
+        """(n,) steps per row: 1 unless this is a sequence."""
+        return np.ones(len(self), dtype=np.int64)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return digest(self.contents())
+
+    def contents(self) -> dict[str, Any]:
+        return {item.name: getattr(self, item.name) for item in fields(self)}
+
+    def take(self, positions: np.ndarray) -> "Selection":
+        return Selection(self, positions, absent=None if self.absent is None else self.absent[positions])
+
+
+@dataclass(eq=False, repr=False)
+class Selection(View):
+    """Some rows of another view, without a copy."""
+
+    base: View
+    positions: np.ndarray
+
+    @property
+    def kind(self) -> str:
+        return self.base.kind
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.base.shape
+
+    @property
+    def lengths(self) -> np.ndarray:
+        return self.base.lengths[self.positions]
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return digest(self.base.fingerprint, self.positions, self.absent)
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    def _read(self, positions: np.ndarray) -> Any:
+        return self.base.read(self.positions[positions])
+
+
+@dataclass(eq=False, repr=False)
+class ArrayView(View):
+    """Rows of one shape: vectors (n, d), waveforms (n, channels, time) or images (n, channels, height, width)."""
+
+    values: np.ndarray
+
+    @property
+    def kind(self) -> str:
+        return {3: "waveform", 4: "image"}.get(self.values.ndim, "vector")
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.values.shape[1:]
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def _read(self, positions: np.ndarray) -> np.ndarray:
+        return np.asarray(self.values[positions])
+
+
+@dataclass(eq=False, repr=False)
+class TableView(View):
+    """Named columns, read as a DataFrame. `numbers` is (n, numeric), `codes` (n, categorical) with -1 for missing."""
+
+    numeric: list[str]
+    numbers: np.ndarray
+    categories: dict[str, list[str]]
+    codes: np.ndarray
+
+    @classmethod
+    def from_frame(cls, frame: pd.DataFrame) -> "TableView":
+        numeric = frame.select_dtypes(["number", "bool"])
+        others = {str(name): frame[name].astype("string").factorize() for name in frame if name not in numeric}
+        numbers = numeric.to_numpy(dtype=np.float64, na_value=np.nan)
+        return cls(
+            numeric=[str(name) for name in numeric],
+            numbers=np.where(np.isinf(numbers), np.nan, numbers),
+            categories={name: list(values) for name, (_, values) in others.items()},
+            codes=np.array([codes for codes, _ in others.values()], dtype=np.int32).reshape(len(others), len(frame)).T,
+        )
+
+    @property
+    def kind(self) -> str:
+        return "table"
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (len(self.numeric) + len(self.categories),)
+
+    @cached_property
+    def _types(self) -> dict[str, pd.CategoricalDtype]:
+        return {name: pd.CategoricalDtype(values) for name, values in self.categories.items()}
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def _read(self, positions: np.ndarray) -> pd.DataFrame:
+        categorical = {
+            name: pd.Categorical.from_codes(codes, dtype=dtype)
+            for (name, dtype), codes in zip(self._types.items(), self.codes[positions].T, strict=True)
+        }
+        numeric = pd.DataFrame(self.numbers[positions], columns=self.numeric)
+        return pd.concat([numeric, pd.DataFrame(categorical, index=numeric.index)], axis=1)
+
+
+class Ragged(NamedTuple):
+    """Sequences laid end to end: row i is `values[offsets[i] : offsets[i + 1]]`."""
+
+    values: np.ndarray
+    offsets: np.ndarray
+
+    def padded(self) -> tuple[np.ndarray, np.ndarray]:
+        """Values (n, longest, ...) with zeros on the right, and the mask (n, longest) of real steps."""
+        lengths = np.diff(self.offsets)
+        mask = np.arange(lengths.max(initial=1)) < lengths[:, None]
+        values = np.zeros(mask.shape + self.values.shape[1:], dtype=self.values.dtype)
+        values[mask] = self.values
+        return values, mask
+
+
+@dataclass(eq=False, repr=False)
+class SequenceView(View):
+    """Rows of any length, read as `Ragged`. `values` is (all steps, channels) and `offsets` is (n + 1,)."""
+
+    values: np.ndarray
+    offsets: np.ndarray
+
+    @property
+    def kind(self) -> str:
+        return "sequence"
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.values.shape[1:]
+
+    @property
+    def lengths(self) -> np.ndarray:
+        return np.diff(self.offsets)
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def _read(self, positions: np.ndarray) -> Ragged:
+        starts = self.offsets[positions]
+        lengths = self.offsets[positions + 1] - starts
+        offsets = np.concatenate([[0], np.cumsum(lengths)])
+        steps = np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])
+        return Ragged(np.asarray(self.values[steps]), offsets)

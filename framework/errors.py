@@ -1,0 +1,29 @@
+"""The error that users are meant to read, and help with wording it."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class MedalkitError(ValueError):
+    """A problem with the input or the settings. The message names the place and the fix."""
+
+
+def listing(names: Iterable[object], most: int = 8) -> str:
+    """Quote the first few names and count the rest."""
+    quoted = [repr(str(name)) for name in names]
+    rest = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
+    return ", ".join(quoted[:most]) + rest or "none"
+
+
+def closest(name: str, choices: Iterable[str]) -> str | None:
+    """The choice that `name` is most likely a slip for."""
+    by_folded = {choice.casefold(): choice for choice in choices}
+    matches = difflib.get_close_matches(name.casefold(), by_folded, n=1)
+    return by_folded[matches[0]] if matches else None
+
+
+def suggest(name: str, choices: Iterable[str]) -> str:
+    """A sentence that offers the nearest choice, or lists them when none is near."""
+    choices = list(choices)
+    match = closest(name, choices)
+    return f"Did you mean {match!r}?" if match else f"Choose from: {listing(choices, most=12)}."

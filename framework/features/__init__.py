@@ -1,0 +1,1 @@
+"""Derived views, in-fold feature steps and augmentations."""

@@ -1,0 +1,53 @@
+"""Features from a pretrained backbone that is never trained, so that every fold shares one pass."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from framework.components import ExistingFile
+from framework.data.adapters.base import Derived, Source
+from framework.data.views import View
+from framework.errors import MedalkitError
+from framework.models.batch import Padded
+from framework.models.devices import choose_device
+from framework.models.encoders.backbone import Backbone
+from framework.models.inputs import as_float
+
+
+@dataclass(kw_only=True)
+class FrozenBackbone(Derived):
+    """A timm model's pooled features of an image view. The run keeps the weights, and so predicts offline.
+
+    `weights` is a file to use instead of the published ones. `turns` averages over that many quarter turns.
+    """
+
+    name: str
+    weights: ExistingFile | None = None
+    turns: int = 1
+    device: str = "auto"
+
+    def fit(self, source: Source) -> None:
+        backbone = self._build(source)
+        backbone.load_pretrained()
+        self.tensors_ = {name: tensor.numpy() for name, tensor in backbone.state_dict().items()}
+
+    def read(self, source: Source) -> View:
+        self._device = choose_device(self.device)
+        self._backbone = self._build(source)
+        self._backbone.load_state_dict({name: torch.tensor(array) for name, array in self.tensors_.items()})
+        self._backbone.eval().to(self._device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        return super().read(source)
+
+    @torch.inference_mode()
+    def transform(self, values: np.ndarray) -> np.ndarray:
+        """(rows, channels, height, width) -> (rows, features)"""
+        images = as_float(torch.from_numpy(values).to(self._device))
+        features = [self._backbone(Padded(images.rot90(turn, (2, 3)))).values for turn in range(self.turns)]
+        return torch.stack(features).mean(dim=0).cpu().numpy()
+
+    def _build(self, source: Source) -> Backbone:
+        view = self.origin(source)
+        if view.kind != "image":
+            raise MedalkitError(f"A frozen backbone reads images, but {self.source!r} is a {view.kind} view.")
+        return Backbone(view.shape, name=self.name, weights=self.weights)

@@ -1,0 +1,84 @@
+"""Target encoding (Micci-Barreca, 2001), cross-fitted so that no row is encoded with its own label."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from framework.data.folds import grouped_folds
+from framework.data.task import Task
+from framework.data.views import TableView, View
+from framework.errors import MedalkitError, suggest
+from framework.features.step import FeatureStep
+from framework.models.member import Context
+from framework.models.tabular import gather
+
+Means = dict[str, pd.DataFrame]  # column -> mean target by category
+
+
+@dataclass(kw_only=True)
+class TargetEncoding(FeatureStep):
+    """Replaces columns, by default the categorical ones, with the mean target of their category.
+
+    `smoothing` is the weight of the overall mean, in rows. A multiclass target gives a column per class.
+    """
+
+    columns: Sequence[str] | None = None
+    smoothing: float = 10.0
+    folds: int = 5
+    keep: bool = False
+
+    def fit(self, task: Task, context: Context) -> None:
+        self.prior_, self.means_ = self._means(self._keys(gather(task, [self.view])), _numeric_truth(task))
+
+    def transform(self, task: Task) -> View:
+        frame = gather(task, [self.view])
+        return self._view(frame, _look_up(self._keys(frame), self.prior_, self.means_))
+
+    def fit_transform(self, task: Task, context: Context) -> View:
+        self.fit(task, context)
+        frame, truth = gather(task, [self.view]), _numeric_truth(task)
+        keys = self._keys(frame)
+        if task.groups is None:
+            folds = np.random.default_rng(context.seed).permutation(len(task)) % self.folds
+        else:
+            folds = grouped_folds(task.groups, np.zeros(len(task), dtype=int), self.folds, context.seed)
+        parts = [
+            _look_up(keys[folds == fold], *self._means(keys[folds != fold], truth[folds != fold]))
+            for fold in np.unique(folds)
+        ]
+        return self._view(frame, pd.concat(parts).sort_index())
+
+    def _keys(self, frame: pd.DataFrame) -> pd.DataFrame:
+        names = list(self.columns or frame.select_dtypes("category"))
+        for name in set(names) - set(frame):
+            raise MedalkitError(f"The view {self.view!r} has no column {name!r} to encode. {suggest(name, frame)}")
+        return frame[names].astype("string").fillna("")
+
+    def _means(self, keys: pd.DataFrame, truth: np.ndarray) -> tuple[np.ndarray, Means]:
+        prior, means = truth.mean(axis=0), {}
+        for name in keys:
+            grouped = pd.DataFrame(truth).add_prefix(f"{name} mean ").groupby(keys[name].to_numpy())
+            means[name] = (grouped.sum() + self.smoothing * prior).div(grouped.size() + self.smoothing, axis=0)
+        return prior, means
+
+    def _view(self, frame: pd.DataFrame, encoded: pd.DataFrame) -> View:
+        kept = frame if self.keep else frame.drop(columns=list(self.means_))
+        return TableView.from_frame(pd.concat([kept, encoded], axis=1))
+
+
+def _numeric_truth(task: Task) -> np.ndarray:
+    """(n, d) values, or one-hot classes less the redundant column of a binary target."""
+    truth, target = task.truth(), task.targets[task.main_target]
+    if not target.has_classes:
+        return truth
+    return (truth[:, None] == np.arange(target.kind == "binary", len(target.columns))).astype(float)
+
+
+def _look_up(keys: pd.DataFrame, prior: np.ndarray, means: Means) -> pd.DataFrame:
+    found = [
+        table.reindex(keys[name].to_numpy()).fillna(dict(zip(table, prior, strict=True))).set_axis(keys.index)
+        for name, table in means.items()
+    ]
+    return pd.concat([keys[[]], *found], axis=1)

@@ -1,0 +1,1 @@
+"""Members of an ensemble, and the parts that networks are made of."""

@@ -1,0 +1,1 @@
+"""Encoders: one view in, features out."""

@@ -1,0 +1,141 @@
+"""Any scikit-learn estimator or pipeline as a member."""
+
+import zipfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from scipy.special import softmax
+from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.dummy import DummyClassifier
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.utils import get_tags
+from sklearn.utils.validation import has_fit_parameter
+
+from framework.data.task import Task, prediction_table
+from framework.errors import MedalkitError, listing
+from framework.models.member import Context, Member
+from framework.models.tabular import TableEncoding, check_flat, gather, row_weights
+
+TRUSTED_PACKAGES = ("sklearn.", "numpy.", "scipy.sparse.", "scipy.special.", "pandas.", "collections.")
+
+
+@dataclass(kw_only=True)
+class Estimator(Member):
+    """A scikit-learn estimator, or a list of steps that ends in one.
+
+    It receives `numbers`, with categories one-hot and gaps filled unless it handles them, or the `frame` as it is.
+    """
+
+    estimator: Any
+    views: Sequence[str] | None = None
+    target: str | None = None
+    inputs: Literal["numbers", "frame"] = "numbers"
+    class_weight: Literal["balanced"] | None = None
+
+    @property
+    def template(self) -> Any:
+        return make_pipeline(*self.estimator) if isinstance(self.estimator, list) else self.estimator
+
+    def check(self, task: Task) -> None:
+        kind, final = task.target(self.target or task.main_target).kind, _final_step(self.template)[1]
+        check_flat(task, self.view_names(task))
+        if not (is_regressor if kind == "regression" else is_classifier)(final):
+            raise MedalkitError(f"{type(final).__name__} cannot predict a {kind} target. Choose another estimator.")
+        if (task.weight or self.class_weight) and not has_fit_parameter(final, "sample_weight"):
+            raise MedalkitError(
+                f"{type(final).__name__} takes no sample weights. Drop them, or choose another estimator."
+            )
+        for part in _parts(self.template):
+            if hasattr(part, "_parameter_constraints"):
+                part._validate_params()
+
+    def fit(self, task: Task, context: Context) -> None:
+        self.target_, self.views_ = self.target or task.main_target, list(self.view_names(task))
+        target, truth = task.target(self.target_), task.truth(self.target_)
+        frame = gather(task, self.views_)
+        self.encoding = TableEncoding().fit(frame)
+        features, weights = self._features(frame), row_weights(task, target, truth, self.class_weight)
+        prefix, final = _final_step(self.template)
+        if target.has_classes or (
+            is_regressor(final) and truth.shape[1] > 1 and get_tags(final).target_tags.multi_output
+        ):
+            columns = [truth]
+        else:
+            columns = list(truth.T.astype(int) if target.kind == "multilabel" else truth.T)
+        self.models = []
+        for column in columns:
+            if is_classifier(final) and np.ptp(column) == 0:  # most classifiers refuse a single class
+                self.models.append(DummyClassifier().fit(features, column))
+                continue
+            model = clone(self.template)
+            unseeded = [
+                key for key, value in model.get_params().items() if key.endswith("random_state") and value is None
+            ]
+            model.set_params(**dict.fromkeys(unseeded, context.seed))
+            model.fit(features, column, **({} if weights is None else {f"{prefix}sample_weight": weights}))
+            self.models.append(model)
+            context.progress(len(self.models) / len(columns))
+
+    def predict(self, task: Task, context: Context) -> dict[str, pd.DataFrame]:
+        features, target = self._features(gather(task, self.views_)), task.target(self.target_)
+        if target.has_classes:
+            values = _probabilities(self.models[0], features, len(target.columns))
+        elif target.kind == "multilabel":
+            values = np.column_stack([_probabilities(model, features, 2)[:, 1] for model in self.models])
+        else:
+            values = np.column_stack([model.predict(features) for model in self.models])
+        return {self.target_: prediction_table(task, self.target_, values)}
+
+    def save(self, folder: Path) -> None:
+        import skops.io  # it imports every estimator, which is slow
+
+        super().save(folder)
+        self.encoding.save(folder / "encoding")
+        skops.io.dump(self.models, folder / "models.skops", compression=zipfile.ZIP_STORED)
+
+    def load(self, folder: Path) -> None:
+        import skops.io
+
+        super().load(folder)
+        self.encoding = TableEncoding()
+        self.encoding.load(folder / "encoding")
+        path = folder / "models.skops"
+        named = tuple(f"{type(part).__module__.partition('.')[0]}." for part in _parts(self.template))
+        types = skops.io.get_untrusted_types(file=path)
+        if foreign := [name for name in types if not name.startswith(TRUSTED_PACKAGES + named)]:
+            raise MedalkitError(f"{path} holds {listing(foreign)}, from no package that the member's config names.")
+        self.models = skops.io.load(path, trusted=types)
+
+    def _features(self, frame: pd.DataFrame) -> pd.DataFrame | np.ndarray:
+        if self.inputs == "frame":
+            return frame
+        return self.encoding.one_hot(frame, fill=not get_tags(self.template).input_tags.allow_nan)
+
+
+def _final_step(model: Any, prefix: str = "") -> tuple[str, Any]:
+    """The estimator that a pipeline ends in, and the prefix that routes a fit parameter to it."""
+    if isinstance(model, Pipeline):
+        name, last = model.steps[-1]
+        return _final_step(last, f"{prefix}{name}__")
+    return prefix, model
+
+
+def _parts(model: Any) -> Iterator[Any]:
+    yield model
+    yield from (part for part in model.get_params().values() if hasattr(part, "get_params"))
+
+
+def _probabilities(model: Any, features: Any, classes: int) -> np.ndarray:
+    """(n, classes), with zeros for a class that the fold lacked."""
+    if hasattr(model, "predict_proba"):
+        known = model.predict_proba(features)
+    else:
+        scores = model.decision_function(features)
+        known = softmax(np.column_stack([np.zeros_like(scores), scores]) if scores.ndim == 1 else scores, axis=1)
+    probabilities = np.zeros((len(known), classes))
+    probabilities[:, model.classes_] = known
+    return probabilities

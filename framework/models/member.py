@@ -1,0 +1,59 @@
+"""The member contract."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import ClassVar, Literal
+
+import pandas as pd
+
+from framework.data.task import Task
+from framework.state import Stateful
+
+
+@dataclass(frozen=True, kw_only=True)
+class Hardware:
+    """Where networks run, and the precision that they train in. They always predict in fp32."""
+
+    device: str = "auto"
+    precision: Literal["auto", "fp32", "bf16", "fp16"] = "auto"
+
+
+def _ignore(_: object) -> None:
+    pass
+
+
+@dataclass(frozen=True, kw_only=True)
+class Context:
+    """What a job gives its member.
+
+    `scratch` survives a kill, for checkpoints. `progress` takes the share done; `announce` prints a line once per run.
+    """
+
+    seed: int = 0
+    hardware: Hardware = field(default_factory=Hardware)
+    scratch: Path | None = None
+    progress: Callable[[float], None] = _ignore
+    announce: Callable[[str], None] = _ignore
+
+
+class Member(Stateful, ABC):
+    """One model of the ensemble. Its constructor only stores settings; all that it learns, it learns in `fit`."""
+
+    uses_torch: ClassVar[bool] = False
+    clashes_with_torch: ClassVar[bool] = False  # true of libraries that bring their own OpenMP to macOS
+
+    def view_names(self, task: Task) -> Sequence[str]:
+        """The views that it reads: its `views` setting, or all of them. It is given no others."""
+        return getattr(self, "views", None) or list(task.views)
+
+    def check(self, task: Task) -> None:
+        """Raise now, before any member trains, if the settings do not suit the task."""
+
+    @abstractmethod
+    def fit(self, task: Task, context: Context) -> None: ...
+
+    @abstractmethod
+    def predict(self, task: Task, context: Context) -> dict[str, pd.DataFrame]:
+        """For unlabelled rows, a table by id for each target that it predicts; see `prediction_table`."""

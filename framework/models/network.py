@@ -1,0 +1,170 @@
+"""A neural network as a member. It trains under Lightning, and predicts in plain torch."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+import safetensors.torch
+import torch
+from torch import Tensor
+
+from framework.components import ExistingFile
+from framework.data.task import Target, Task, prediction_table
+from framework.errors import MedalkitError
+from framework.features.augmentation import Augmentation
+from framework.models.batch import Batch
+from framework.models.devices import choose_device
+from framework.models.encoders.base import Encoder
+from framework.models.fusion import Concat, Fusion
+from framework.models.graph import Graph
+from framework.models.heads import USUAL_HEADS, Head
+from framework.models.inputs import BatchReader, ViewInput
+from framework.models.member import Context, Member
+from framework.models.sampling import Sampler
+from framework.models.weights import lay_out_channels_last, load_matching
+
+WEIGHTS_FILE = "weights.safetensors"
+
+
+@dataclass(kw_only=True)
+class Network(Member):
+    """An encoder per view, a fusion, and a head per target; without `heads`, the usual one for the main target.
+
+    `warmup` is a share of the steps, or from 1 up a number of them. `ema` is the decay of an average that replaces the
+    weights at the end. `accumulate` batches make one step. `weights` is a file to start from, such as another job's.
+    """
+
+    encoders: Mapping[str, Callable[..., Encoder]]
+    fusion: Callable[..., Fusion] = Concat
+    heads: Mapping[str, Callable[..., Head]] | None = None
+    augment: Sequence[Augmentation] = ()
+    tta: Sequence[Augmentation] = ()
+    sampler: Sampler = field(default_factory=Sampler)
+    epochs: int = 20
+    batch_size: int = 64
+    optimizer: Literal["adamw", "adam", "sgd"] = "adamw"
+    learning_rate: float = 1e-3
+    backbone_learning_rate: float | None = None
+    weight_decay: float = 1e-2
+    schedule: Literal["one_cycle", "cosine", "constant"] = "cosine"
+    warmup: float = 0.1
+    ema: float | None = None
+    accumulate: int = 1
+    clip_norm: float | None = None
+    weights: ExistingFile | None = None
+
+    uses_torch = True
+
+    def view_names(self, task: Task) -> list[str]:
+        return list(self.encoders)
+
+    def check(self, task: Task) -> None:
+        for name in ("epochs", "batch_size", "accumulate"):
+            if getattr(self, name) < 1:
+                raise MedalkitError(f"{name}={getattr(self, name)} must be 1 or more.")
+        if self.ema is not None and not 0 < self.ema < 1:
+            raise MedalkitError(f"ema={self.ema} is a decay, between 0 and 1. Try 0.99.")
+        for name in self.heads or ():
+            task.target(name)
+        if self.encoders.keys() <= task.views.keys():  # a view from a feature step has no shape yet
+            self._rehearse(task.take(np.flatnonzero(task.has(self.encoders))[:2]))
+
+    def fit(self, task: Task, context: Context) -> None:
+        from framework.training.trainer import train  # prediction must work without Lightning
+
+        torch.manual_seed(context.seed)
+        self._prepare(task)
+        for encoder in self.graph.encoders.values():
+            if not self.weights:
+                encoder.load_pretrained()
+        if self.weights:
+            context.announce(load_matching(self.graph, Path(self.weights)))
+        for name, head in self.graph.heads.items():
+            truth = task.truth(name)
+            head.adapt(truth.values if task.labels[name].kind == "sequence" else truth)
+        train(self, task, context)
+
+    @torch.inference_mode()
+    def predict(self, task: Task, context: Context) -> dict[str, pd.DataFrame]:
+        device = choose_device(context.hardware.device)
+        self.graph.eval().to(device)
+        read = self.reader(task.unlabelled(), device)
+        batches = self.sampler.prediction(task, self.batch_size)
+        parts = [self.activations(read(positions)) for positions in batches]
+        order = np.argsort(np.concatenate(batches))
+        return {
+            name: prediction_table(task, name, torch.cat([part[name] for part in parts]).cpu().numpy()[order])
+            for name, values in parts[0].items()
+            if values.ndim == 2  # a head with an output per step only helps the others
+        }
+
+    def activations(self, batch: Batch) -> dict[str, Tensor]:
+        """Probabilities or values by target, averaged over every combination of the test-time variants."""
+        variants = [batch]
+        for augmentation in self.tta:
+            variants = [variant for earlier in variants for variant in augmentation.variants(earlier)]
+        outputs = [self.graph(variant) for variant in variants]
+        return {
+            name: torch.stack([head.activate(output[name]) for output in outputs]).mean(dim=0)
+            for name, head in self.graph.heads.items()
+        }
+
+    def reader(self, task: Task, device: torch.device) -> BatchReader:
+        inputs = {name: (self.inputs[name], encoder.standardize) for name, encoder in self.graph.encoders.items()}
+        return BatchReader(task, inputs, [name for name in self.graph.heads if name in task.labels], device)
+
+    def get_state(self) -> dict[str, Any]:
+        return super().get_state() | {"inputs_": {name: item.get_state() for name, item in self.inputs.items()}}
+
+    def save(self, folder: Path) -> None:
+        super().save(folder)
+        tensors = {name: tensor.cpu().contiguous().clone() for name, tensor in self.graph.state_dict().items()}
+        safetensors.torch.save_file(tensors, folder / WEIGHTS_FILE)
+
+    def load(self, folder: Path) -> None:
+        super().load(folder)
+        self.inputs = {name: ViewInput() for name in self.encoders}
+        for name, state in vars(self).pop("inputs_").items():
+            self.inputs[name].set_state(state)
+        self.graph = self._build()
+        self.graph.load_state_dict(safetensors.torch.load_file(folder / WEIGHTS_FILE))
+        lay_out_channels_last(self.graph)
+
+    def _prepare(self, task: Task) -> None:
+        self.inputs = {name: ViewInput().fit(task.view(name)) for name in self.encoders}
+        targets = {name: task.target(name) for name in self.heads or [task.main_target]}
+        self.targets_ = {name: (target.kind, target.columns) for name, target in targets.items()}
+        self.graph = self._build()
+        for name, encoder in self.graph.encoders.items():
+            if (kind := task.view(name).kind) not in encoder.accepts:
+                raise MedalkitError(f"{type(encoder).__name__} cannot encode the {kind} view {name!r}. Choose another.")
+        for name, head in self.graph.heads.items():
+            if (kind := targets[name].kind) not in head.accepts:
+                raise MedalkitError(
+                    f"The target {name!r} is {kind}, which a {type(head).__name__} head cannot predict."
+                )
+
+    def _build(self) -> Graph:
+        encoders = {name: make(self.inputs[name].shape_) for name, make in self.encoders.items()}
+        fusion = self.fusion({name: encoder.out_features for name, encoder in encoders.items()})
+        heads = self.heads or {name: USUAL_HEADS[kind] for name, (kind, _) in self.targets_.items()}
+        return Graph(
+            encoders,
+            fusion,
+            {name: make(fusion.out_features, Target(*self.targets_[name])) for name, make in heads.items()},
+        )
+
+    @torch.no_grad()
+    def _rehearse(self, task: Task) -> None:
+        """Send a few rows through every part, so that parts which do not fit together fail before any training."""
+        self._prepare(task)
+        self.graph.eval()
+        batch = augmented = self.reader(task, torch.device("cpu"))(np.arange(len(task)))
+        for augmentation in self.augment:
+            augmented = augmentation(augmented)
+        self.graph.loss(augmented)
+        for augmentation in self.tta:
+            augmentation.variants(batch)

@@ -1,0 +1,71 @@
+"""What installed packages offer, known by name without importing any of it."""
+
+import functools
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from importlib.metadata import entry_points
+
+ENTRY_POINT_GROUP = "medalkit.plugins"
+
+
+@dataclass(frozen=True)
+class Demo:
+    """An experiment, and the dotted path of a function that writes generated data for it into a folder."""
+
+    experiment: str
+    generate: str
+    overrides: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Plugin:
+    """The object that a `medalkit.plugins` entry point names. Keep its module free of heavy imports.
+
+    `components` maps a kind, such as "member", to short names and the dotted paths of their classes.
+    `conf` is the name of a package whose YAML files join Hydra's search path.
+    """
+
+    components: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    conf: str | None = None
+    demo: Demo | None = None
+
+
+@dataclass(frozen=True)
+class Entry:
+    kind: str
+    path: str
+    plugin: str
+
+
+@functools.cache
+def installed_plugins() -> dict[str, Plugin]:
+    """Plugins by name, the built-in ones first. A broken plugin is named in a warning and left out."""
+    plugins = {}
+    points = entry_points(group=ENTRY_POINT_GROUP)
+    for point in sorted(points, key=lambda point: (getattr(point.dist, "name", "") != "medalkit", point.name)):
+        try:
+            plugin = point.load()
+            if not isinstance(plugin, Plugin):
+                raise TypeError(f"{point.value} is not a framework.plugins.Plugin")
+            plugins[point.name] = plugin
+        except Exception as error:
+            warnings.warn(f"The plugin {point.name!r} is left out, as it failed to load: {error!r}", stacklevel=1)
+    return plugins
+
+
+@functools.cache
+def catalog() -> dict[str, Entry]:
+    """Every component by its short name. A name that is taken is never overwritten."""
+    entries: dict[str, Entry] = {}
+    for plugin_name, plugin in installed_plugins().items():
+        for kind, paths in plugin.components.items():
+            for name, path in paths.items():
+                owner = entries.setdefault(name, Entry(kind, path, plugin_name))
+                if owner.path != path:
+                    warnings.warn(
+                        f"The name {name!r} belongs to the plugin {owner.plugin!r}. "
+                        f"Rename it in {plugin_name!r}, or write its full path: {path}.",
+                        stacklevel=1,
+                    )
+    return entries

@@ -1,0 +1,1 @@
+"""Experiments, their jobs, and the folder that stores them."""

@@ -1,0 +1,154 @@
+"""A resolved config, read as an experiment."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from framework.components import TARGET, build
+from framework.data.cache import Cache
+from framework.data.competition import Competition
+from framework.data.folder import DataFolder
+from framework.data.folds import CrossValidation
+from framework.data.task import Task
+from framework.errors import MedalkitError, suggest
+from framework.features.step import FeatureStep, WithFeatures
+from framework.metrics import Metric
+from framework.models.member import Hardware, Member
+from framework.steps.base import Postprocessor
+
+Config = Mapping[str, Any]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Placement:
+    """The keys of a member's config that any member takes, and that the run reads for it.
+
+    `task` defaults to the submitted one. `partition` is a column with a separate model for each value. The member
+    trains on and predicts the rows that have the views in `needs`, by default all that it reads.
+    """
+
+    task: str | None = None
+    partition: str | None = None
+    needs: Sequence[str] | None = None
+    features: Sequence[FeatureStep] = ()
+
+
+PLACEMENT_KEYS = tuple(item.name for item in fields(Placement))
+
+
+@dataclass(frozen=True)
+class MemberPlan:
+    name: str
+    config: Config
+
+    @property
+    def placement(self) -> Placement:
+        return Placement(**{key: build(self.config[key]) for key in PLACEMENT_KEYS if key in self.config})
+
+    @cached_property
+    def model(self) -> Member:
+        """An unfitted member without its feature steps, to ask questions of."""
+        return self._bare()
+
+    def build(self) -> Member:
+        steps = self.placement.features
+        return WithFeatures(steps, self._bare()) if steps else self._bare()
+
+    def rows(self, tasks: Mapping[str, Task]) -> Task:
+        """Its task, cut down to the views that it reads and the rows that it can serve."""
+        placement = self.placement
+        name = placement.task or next(iter(tasks))
+        if name not in tasks:
+            raise MedalkitError(f"There is no task {name!r}. {suggest(name, tasks)}")
+        task = tasks[name]
+        views = self.build().view_names(task)
+        return task.take(task.has(views if placement.needs is None else placement.needs)).keep_views(views)
+
+    def _bare(self) -> Member:
+        return build({key: value for key, value in self.config.items() if key not in PLACEMENT_KEYS})
+
+
+@dataclass(frozen=True)
+class StepPlan:
+    name: str
+    config: Config
+
+    @property
+    def inputs(self) -> list[str] | None:
+        return self.config.get("inputs")
+
+    def build(self) -> Postprocessor:
+        return build({key: value for key, value in self.config.items() if key != "inputs"})
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """A member or step whose config is null is left out. Several members with no steps are blended."""
+
+    config: Config
+
+    @cached_property
+    def competition(self) -> Competition:
+        return build(self.config["competition"])
+
+    @cached_property
+    def data(self) -> DataFolder:
+        folder, cache = self.config["data"]["dir"], self.config["data"]["cache"]
+        return DataFolder(_path(folder), Cache(_path(cache)) if cache else Cache())
+
+    @cached_property
+    def members(self) -> dict[str, MemberPlan]:
+        return {name: MemberPlan(name, node) for name, node in self.config["members"].items() if node is not None}
+
+    @cached_property
+    def steps(self) -> list[StepPlan]:
+        steps = [StepPlan(name, node) for name, node in self.config["postprocess"].items() if node is not None]
+        return steps or ([StepPlan("blend", {TARGET: "blend"})] if len(self.members) > 1 else [])
+
+    @property
+    def final(self) -> str:
+        """The name of the predictions that are submitted."""
+        return self.steps[-1].name if self.steps else next(iter(self.members))
+
+    @property
+    def metric_config(self) -> Config:
+        metric = self.config["metric"] or self.competition.metric
+        if metric is None:
+            raise MedalkitError("metric is not set. Give the competition's, such as metric=accuracy or metric=rmse.")
+        return {TARGET: metric} if isinstance(metric, str) else metric
+
+    @cached_property
+    def metric(self) -> Metric:
+        return build(self.metric_config)
+
+    def metric_for(self, tasks: Mapping[str, Task], task: str, target: str) -> Metric:
+        submitted = next(iter(tasks.values()))
+        if (task, target) == (submitted.name, submitted.main_target):
+            return self.metric
+        return self.competition.metric_for(tasks[task], target)
+
+    @property
+    def cv(self) -> CrossValidation:
+        return CrossValidation(**self.config["cv"])
+
+    @property
+    def hardware(self) -> Hardware:
+        return Hardware(**self.config["hardware"])
+
+    @property
+    def seeds(self) -> range:
+        return range(self.config["seed"], self.config["seed"] + self.config["seeds"])
+
+    @property
+    def folder(self) -> Path:
+        return _path(self.config["run"]["dir"])
+
+
+def by_name(tasks: Sequence[Task]) -> dict[str, Task]:
+    return {task.name: task for task in tasks}
+
+
+def _path(value: object) -> Path:
+    return Path(str(value)).expanduser()

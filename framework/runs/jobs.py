@@ -1,0 +1,139 @@
+"""Jobs: one member trained on one partition, fold and seed. A finished job is never repeated."""
+
+import hashlib
+import shutil
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from framework.components import TARGET, ExistingFile, FunctionPath, locate, settings_of_type, walk
+from framework.data.folds import Folds
+from framework.data.task import Predictions, Task, prediction_table
+from framework.errors import MedalkitError, listing
+from framework.files import atomic, read_json, write_json
+from framework.fingerprints import code_digest, digest, source_digest
+from framework.models.member import Context, Member
+from framework.runs.experiment import Experiment, MemberPlan
+from framework.state import read_state, write_state
+
+TRAINING_PACKAGES = ("data", "features", "models", "training")
+
+Tables = dict[str, pd.DataFrame]  # by target
+
+
+@dataclass(frozen=True)
+class Job:
+    """`fold` is None for the refit on all rows. `path` is its folder within the run."""
+
+    member: str
+    partition: str | None
+    fold: int | None
+    seed: int
+    path: str
+
+    def __str__(self) -> str:
+        where = "all rows" if self.fold is None else f"fold {self.fold}"
+        return ", ".join([self.member, *filter(None, [self.partition]), where, f"seed {self.seed}"])
+
+    def is_done(self, run: Path) -> bool:
+        return (run / self.path).is_dir()
+
+    def seconds(self, run: Path) -> float:
+        return read_json(run / self.path / "job.json")["seconds"]
+
+    def load(self, plan: MemberPlan, run: Path) -> Member:
+        member = plan.build()
+        member.load(run / self.path / "model")
+        return member
+
+
+def partition_of(plan: MemberPlan, task: Task, value: str | None) -> Task:
+    column = plan.config.get("partition")
+    return task if column is None else task.take((task.column(column).astype(str) == value).to_numpy())
+
+
+def plan_jobs(experiment: Experiment, plan: MemberPlan, rows: Task, folds: Folds) -> Iterator[Job]:
+    """The member's jobs, each in a folder named by all that its result depends on."""
+    precision = experiment.hardware.precision if plan.model.uses_torch else None
+    recipe = digest(plan.config, precision, _source_of(plan), _files_of(plan))
+    column = plan.config.get("partition")
+    for value in [None] if column is None else sorted(rows.column(column).astype(str).unique()):
+        part = partition_of(plan, rows, value)
+        data = part.fingerprint()
+        for fold in [*folds.used, *([None] if experiment.cv.refit else [])]:
+            training, validation = folds.split(part, fold)
+            if not len(training):
+                continue
+            for seed in experiment.seeds:
+                fingerprint = digest(recipe, data, training.rows[[]], validation.rows[[]], fold, seed)
+                name = f"{'all' if fold is None else f'fold{fold}'}-seed{seed}-{fingerprint}"
+                yield Job(plan.name, value, fold, seed, f"jobs/{plan.name}/{name}")
+
+
+def _source_of(plan: MemberPlan) -> list[str]:
+    framework = Path(__file__).parents[1]
+    names = [node[TARGET] for _, node in walk(plan.config)]
+    names += [function for _, function in settings_of_type(plan.config, FunctionPath)]
+    return [source_digest(framework / name) for name in TRAINING_PACKAGES] + [code_digest(locate(n)) for n in names]
+
+
+def _files_of(plan: MemberPlan) -> list[str]:
+    digests = []
+    for _, name in settings_of_type(plan.config, ExistingFile):
+        with Path(name).open("rb") as file:
+            digests.append(hashlib.file_digest(file, "sha256").hexdigest())
+    return digests
+
+
+def run_job(
+    job: Job, plan: MemberPlan, run: Path, rows: tuple[Task, Task, Task | None], context: Context
+) -> tuple[Tables, Tables]:
+    """Predictions for the validation and test rows, given with the training rows. Only what is missing is computed."""
+    training, validation, test = rows
+    folder, member = run / job.path, None
+    if not job.is_done(run):
+        started, scratch = time.perf_counter(), folder.with_name(f"{folder.name}.unfinished")
+        seed = np.random.SeedSequence([job.seed, 0 if job.fold is None else job.fold + 1]).generate_state(1)[0]
+        member = plan.build()
+        member.fit(training, replace(context, seed=int(seed >> 1), scratch=scratch))
+        with atomic(folder) as draft:
+            (draft / "model").mkdir(parents=True)
+            member.save(draft / "model")
+            write_state(draft / "validation", predict(member, validation, context))
+            write_json(draft / "job.json", {"config": plan.config, "seconds": time.perf_counter() - started})
+        shutil.rmtree(scratch, ignore_errors=True)
+    if test is None:
+        return read_state(folder / "validation"), {}
+    answers = folder / f"test-{test.fingerprint()}"
+    if not answers.is_dir():
+        with atomic(answers) as draft:
+            write_state(draft, predict(member or job.load(plan, run), test, context))
+    return read_state(folder / "validation"), read_state(answers)
+
+
+def predict(member: Member, task: Task, context: Context) -> Tables:
+    """The member's predictions, checked. It never sees these rows' labels."""
+    tables = member.predict(task.unlabelled(), context) if len(task) else {}
+    for target, table in tables.items():
+        if missing := [column for column in task.target(target).columns if column not in table]:
+            raise MedalkitError(f"The predictions of {target!r} lack the columns {listing(missing)}.")
+        if (strange := ~table.index.isin(task.ids) | table.index.duplicated()).any():
+            raise MedalkitError(f"The predictions have unknown or repeated ids: {listing(table.index[strange])}.")
+        if (broken := ~np.isfinite(table.to_numpy(dtype=float)).all(axis=1)).any():
+            raise MedalkitError(f"The predictions for the ids {listing(table.index[broken])} are not finite.")
+    return tables
+
+
+def combine(member: str, task: Task, results: list[Tables], targets: Sequence[str]) -> dict[str, Predictions]:
+    """The jobs' mean by id for each target, named `member` for the first and `member.target` for the others."""
+    combined: dict[str, Predictions] = {}
+    for target in targets:
+        empty = prediction_table(task.take(np.arange(0)), target, np.empty(0))
+        tables = [tables[target] for tables in results if target in tables] or [empty]
+        mean = pd.concat(tables).groupby(level=0, sort=False).mean()
+        combined[f"{member}.{target}" if combined else member] = Predictions(task.name, target, mean).within(task)
+    return combined

@@ -1,0 +1,91 @@
+"""Out-of-fold scores, and everything else that a finished run reports."""
+
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from framework.data.folds import Folds
+from framework.data.task import Predictions, Task
+from framework.metrics import Metric
+from framework.plugins import catalog
+
+
+@dataclass(frozen=True)
+class Score:
+    """`rows` is the number scored, out of the `possible` ones in the folds that were trained."""
+
+    name: str
+    metric: str
+    value: float
+    folds: list[float]
+    rows: int
+    possible: int
+    note: str
+
+    @property
+    def spread(self) -> float:
+        defined = [value for value in self.folds if math.isfinite(value)]
+        return float(np.std(defined, ddof=1)) if len(defined) > 1 else math.nan
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A finished run. Predictions and scores are by the name of their member or step."""
+
+    folder: Path
+    final: str
+    scores: dict[str, Score]
+    extra_scores: dict[str, float]
+    tasks: Mapping[str, Task]
+    out_of_fold: dict[str, Predictions]
+    test: dict[str, Predictions]
+    submission: pd.DataFrame
+    generated: bool
+
+    @property
+    def score(self) -> float:
+        return self.scores[self.final].value
+
+    def class_shares(self) -> pd.DataFrame | None:
+        """Each class's share of the training labels and of the test predictions, if the target has classes."""
+        final = self.test[self.final]
+        task = self.tasks[final.task]
+        classes = list(task.targets[final.target].columns)
+        if not task.targets[final.target].has_classes:
+            return None
+        labels = {
+            "training": task.truth(final.target)[~task.is_extra],
+            "predicted": final.table[classes].to_numpy().argmax(axis=1),
+        }
+        shares = {name: np.bincount(values, minlength=len(classes)) / len(values) for name, values in labels.items()}
+        return pd.DataFrame(shares, index=classes)
+
+
+def truth_and_values(predictions: Predictions, task: Task) -> tuple[np.ndarray, np.ndarray]:
+    """The labels of the predicted rows, and the predictions as a metric takes them."""
+    columns = list(task.targets[predictions.target].columns)
+    return task.select(predictions.table.index).truth(predictions.target), predictions.table[columns].to_numpy()
+
+
+def score(name: str, predictions: Predictions, task: Task, metric: Metric, folds: Folds, note: str = "") -> Score:
+    truth, values = truth_and_values(predictions, task)
+    fold_of = folds.of(task)
+    row_folds = fold_of[task.ids.get_indexer(predictions.table.index)]
+
+    def on(rows: np.ndarray) -> float:
+        return metric(truth[rows], values[rows]) if rows.any() else math.nan
+
+    possible = int((np.isin(fold_of, folds.used) & ~task.is_extra).sum())
+    by_fold = [on(row_folds == fold) for fold in folds.used]
+    return Score(name, metric_name(metric), on(np.ones(len(truth), dtype=bool)), by_fold, len(truth), possible, note)
+
+
+def metric_name(metric: Metric) -> str:
+    cls = type(metric)
+    names = {entry.path: name for name, entry in catalog().items()}
+    return names.get(f"{cls.__module__}.{cls.__name__}") or re.sub(r"(?<=[a-z])(?=[A-Z])", "_", cls.__name__).lower()

@@ -1,0 +1,125 @@
+"""The run folder; docs/runs.md describes its format."""
+
+import math
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import yaml
+from filelock import FileLock, Timeout
+
+from framework.data.folds import CrossValidation, Folds
+from framework.data.submission import write_submission
+from framework.data.task import Task
+from framework.errors import MedalkitError, listing
+from framework.files import atomic, read_json, write_json, write_text
+from framework.fingerprints import digest
+from framework.runs.experiment import Experiment
+from framework.runs.members import TrainedMember
+from framework.runs.postprocessing import FittedStep
+from framework.runs.scores import Outcome
+
+FORMAT = 1
+OWN_NAMES = ("config.yaml", "metrics.json", "submission.csv", "report.html", "result", "jobs", "folds")
+
+
+def check_format(folder: Path) -> None:
+    if not (folder / "run.json").is_file():
+        raise MedalkitError(f"{folder} is not a run, as it has no run.json. Name a folder that was a run.dir.")
+    if (found := read_json(folder / "run.json")["format"]) > FORMAT:
+        raise MedalkitError(f"{folder} has run format {found}, and this medalkit reads up to {FORMAT}. Upgrade it.")
+
+
+@contextmanager
+def writing(folder: Path) -> Iterator[None]:
+    """Hold a run folder against other processes, creating it if need be."""
+    if not (folder / "run.json").exists():
+        if foreign := [name for name in OWN_NAMES if (folder / name).exists()]:
+            raise MedalkitError(
+                f"{folder} is not a run, and its {listing(foreign)} would be lost. Set another run.dir."
+            )
+        write_json(folder / "run.json", {"format": FORMAT})
+    check_format(folder)
+    try:
+        lock = FileLock(folder / ".lock").acquire(blocking=False)
+    except Timeout:
+        raise MedalkitError(f"Another process is writing to {folder}. Wait for it, or set another run.dir.") from None
+    with lock:
+        yield
+
+
+def stored_folds(folder: Path, cv: CrossValidation, task: Task) -> Folds:
+    """The folds, made once for these rows and settings, so that no library's upgrade can move a row."""
+    key = digest(replace(cv, only=None, refit=False), task.keep_views([]).fingerprint())
+    path = folder / "folds" / f"{key}.parquet"
+    if path.exists():
+        return cv.make(task, pd.read_parquet(path)["fold"].to_numpy())
+    folds = cv.make(task)
+    with atomic(path) as draft:
+        folds.table.to_parquet(draft)
+    return folds
+
+
+def store(
+    experiment: Experiment,
+    folds: Folds,
+    members: Mapping[str, TrainedMember],
+    steps: list[FittedStep],
+    outcome: Outcome,
+) -> None:
+    """Replace the result as a whole, so that a stored run never mixes two experiments."""
+    folder = experiment.folder
+    config = yaml.safe_dump(dict(experiment.config), sort_keys=False, allow_unicode=True)
+    with atomic(folder / "result") as result:
+        write_text(result / "config.yaml", config)
+        folds.table.to_parquet(result / "folds.parquet")
+        parts = {"competition": experiment.competition} | {f"steps/{fitted.name}": fitted.step for fitted in steps}
+        for path, part in parts.items():
+            (result / path).mkdir(parents=True)
+            part.save(result / path)
+        numbers = {name: number for number, name in enumerate(outcome.out_of_fold)}  # a target's name is any text
+        for side, predictions in (("oof", outcome.out_of_fold), ("test", outcome.test)):
+            (result / side).mkdir()
+            for name, item in predictions.items():
+                item.table.to_parquet(result / side / _file_name(name, numbers[name]))
+        manifest = {
+            "members": {name: {"targets": m.targets, "jobs": list(map(asdict, m.jobs))} for name, m in members.items()},
+            "steps": {fitted.name: {"inputs": fitted.inputs} for fitted in steps},
+            "predictions": {
+                name: {"task": item.task, "target": item.target, "file": _file_name(name, numbers[name])}
+                for name, item in outcome.out_of_fold.items()
+            },
+            "final": outcome.final,
+        }
+        write_json(result / "manifest.json", manifest)
+    write_text(folder / "config.yaml", config)
+    write_submission(folder / "submission.csv", outcome.submission)
+    write_json(folder / "metrics.json", _without_nan(_metrics(outcome)))
+
+
+def _file_name(name: str, number: int) -> str:
+    member, _, target = name.partition(".")
+    return f"{member}.{number}.parquet" if target else f"{member}.parquet"
+
+
+def _metrics(outcome: Outcome) -> dict[str, Any]:
+    return {
+        "score": outcome.score,
+        "metric": outcome.scores[outcome.final].metric,
+        "generated_data": outcome.generated,
+        "final": outcome.final,
+        "scores": {name: asdict(score) for name, score in outcome.scores.items()},
+        "extra_scores": outcome.extra_scores,
+    }
+
+
+def _without_nan(value: Any) -> Any:
+    """JSON has no NaN, so an undefined score is null."""
+    if isinstance(value, dict):
+        return {key: _without_nan(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_without_nan(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value

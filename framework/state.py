@@ -1,0 +1,91 @@
+"""Fitted state on disk as JSON, safetensors and Parquet, which load without running code."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import safetensors.numpy
+
+from framework.errors import MedalkitError
+from framework.files import read_json, write_json
+
+
+class Stateful:
+    """Saves every attribute whose name ends in an underscore, as scikit-learn names what `fit` has learned.
+
+    Such attributes may nest plain values, lists, tuples, dicts, arrays and DataFrames.
+    """
+
+    def get_state(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name.endswith("_")}
+
+    def set_state(self, state: Mapping[str, Any]) -> None:
+        vars(self).update(state)
+
+    def save(self, folder: Path) -> None:
+        write_state(folder, self.get_state())
+
+    def load(self, folder: Path) -> None:
+        self.set_state(read_state(folder))
+
+
+def write_state(folder: Path, state: Any) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    arrays: dict[str, np.ndarray] = {}
+    frames: list[pd.DataFrame] = []
+
+    def encode(value: Any) -> Any:
+        match value:
+            case np.generic():
+                return value.item()
+            case None | bool() | int() | float() | str():
+                return value
+            case list():
+                return [encode(item) for item in value]
+            case tuple():
+                return {"tuple": encode(list(value))}
+            case Mapping():
+                return {"dict": [[encode(key), encode(item)] for key, item in value.items()]}
+            case np.ndarray() if value.dtype.kind in "OUT":
+                return {"objects": value.tolist()}
+            case np.ndarray():
+                arrays[key := str(len(arrays))] = np.asarray(value, order="C")
+                return {"array": key}
+            case pd.DataFrame():
+                frames.append(value)
+                return {"frame": len(frames) - 1}
+        raise MedalkitError(
+            f"A fitted {type(value).__name__} cannot be saved. Keep plain values, arrays or DataFrames in attributes "
+            "that end in an underscore, or write your own save and load."
+        )
+
+    write_json(folder / "state.json", encode(state))
+    if arrays:
+        safetensors.numpy.save_file(arrays, folder / "state.safetensors")
+    for number, frame in enumerate(frames):
+        frame.to_parquet(folder / f"state-{number}.parquet")
+
+
+def read_state(folder: Path) -> Any:
+    tensors = folder / "state.safetensors"
+    arrays = safetensors.numpy.load_file(tensors) if tensors.exists() else {}
+
+    def decode(value: Any) -> Any:
+        match value:
+            case list():
+                return [decode(item) for item in value]
+            case {"tuple": items}:
+                return tuple(decode(items))
+            case {"dict": pairs}:
+                return {decode(key): decode(item) for key, item in pairs}
+            case {"objects": items}:
+                return np.array(items, dtype=object)
+            case {"array": key}:
+                return arrays[key]
+            case {"frame": int(number)}:
+                return pd.read_parquet(folder / f"state-{number}.parquet")
+        return value
+
+    return decode(read_json(folder / "state.json"))

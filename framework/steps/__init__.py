@@ -1,0 +1,1 @@
+"""Postprocessors as steps of an experiment."""

@@ -1,0 +1,78 @@
+"""The postprocessor contract."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from framework.data.competition import Competition
+from framework.data.folder import DataFolder
+from framework.data.task import Predictions, Target, Task
+from framework.metrics import Metric
+from framework.state import Stateful
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """What a step works on: its named inputs, in order, and every task's rows on the same side of the split.
+
+    In `fit` these are the training rows with their labels, and out-of-fold inputs. In `apply` they are the validation
+    or test rows, without labels. `metric` scores the first input's target.
+    """
+
+    inputs: Mapping[str, Predictions]
+    tasks: Mapping[str, Task]
+    metric: Metric
+    competition: Competition = field(repr=False)
+    data: DataFolder
+
+    @property
+    def first(self) -> Predictions:
+        return next(iter(self.inputs.values()))
+
+    @cached_property
+    def task(self) -> Task:
+        """The rows that the first input covers, in its order."""
+        return self.tasks[self.first.task].select(self.first.table.index)
+
+    @property
+    def target(self) -> Target:
+        return self.tasks[self.first.task].targets[self.first.target]
+
+    @property
+    def values(self) -> np.ndarray:
+        """(n, columns) the first input's probabilities or values."""
+        return self.first.table[list(self.target.columns)].to_numpy()
+
+    @property
+    def truth(self) -> np.ndarray:
+        """The labels of those rows. Only `fit` has them."""
+        return self.task.truth(self.first.target)
+
+    def answer(self, values: np.ndarray) -> Predictions:
+        """The first input with these (n, columns) in place of its own."""
+        table = self.first.table.copy()
+        table[list(self.target.columns)] = np.asarray(values, dtype=np.float64)
+        return self.first.with_table(table)
+
+    def with_first(self, predictions: Predictions) -> "Evidence":
+        return replace(self, inputs={**self.inputs, next(iter(self.inputs)): predictions})
+
+
+class Postprocessor(Stateful, ABC):
+    """Turns predictions into better ones. A fresh copy is fitted for each fold, and one on all rows for the test."""
+
+    def check(self, tasks: Mapping[str, Task]) -> None:
+        """Raise now, before any member trains, if the settings do not suit the training tasks."""
+
+    def fit(self, evidence: Evidence) -> None:
+        """Learn from training rows. The inputs have no rows if no other fold was trained, as with `cv.only`."""
+
+    @abstractmethod
+    def apply(self, evidence: Evidence) -> Predictions: ...
+
+    def summary(self) -> str:
+        """A few words on what was fitted, printed beside the step's score."""
+        return ""

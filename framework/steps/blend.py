@@ -1,0 +1,83 @@
+"""Blends several models' predictions of one target."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from framework.data.task import Predictions
+from framework.errors import MedalkitError, listing
+from framework.postprocess import blend_log_probs, blend_probs, blend_ranks, fit_blend_weights, to_log_probs
+from framework.steps.base import Evidence, Postprocessor
+
+Mean = Literal["log", "probability", "rank"]
+
+
+@dataclass(kw_only=True)
+class Blend(Postprocessor):
+    """A weighted mean: by default of log-probabilities for classes, and of the values themselves otherwise.
+
+    Unless given, the `weights` are fitted to out-of-fold predictions, by `objective`: the competition's `metric`, or
+    the smooth `loss` (log loss or squared error), which is steadier on few rows. A row that some inputs do not cover
+    is blended from the others.
+    """
+
+    weights: list[float] | None = None
+    mean: Mean | None = None
+    objective: Literal["metric", "loss"] = "metric"
+
+    def fit(self, evidence: Evidence) -> None:
+        self.names_ = list(evidence.inputs)
+        if len({(item.task, item.target) for item in evidence.inputs.values()}) > 1:
+            raise MedalkitError(f"The inputs {listing(self.names_)} predict different targets, so they cannot blend.")
+        if self.weights is not None:
+            self.weights_ = np.array(self.weights, dtype=float)
+            return
+        ids, covered = _coverage(evidence)
+        shared = ids[covered.all(axis=1)]
+        truth = evidence.tasks[evidence.first.task].select(shared).truth(evidence.first.target)
+        self.weights_ = fit_blend_weights(
+            [self._values(evidence, name, shared) for name in self.names_],
+            truth.astype(int) if evidence.target.kind == "multilabel" else truth,
+            evidence.metric if self.objective == "metric" else None,
+            greater_is_better=evidence.metric.greater_is_better,
+            mean=self._mean(evidence),
+        )
+
+    def apply(self, evidence: Evidence) -> Predictions:
+        if len(self.weights_) != len(evidence.inputs):
+            raise MedalkitError(f"There are {len(self.weights_)} weights for the inputs {listing(evidence.inputs)}.")
+        ids, covered = _coverage(evidence)
+        blended = np.empty((len(ids), len(evidence.target.columns)))
+        for rows in pd.DataFrame(covered).groupby(list(range(covered.shape[1]))).indices.values():
+            used = covered[rows[0]]
+            values = [self._values(evidence, name, ids[rows]) for name in np.array(list(evidence.inputs))[used]]
+            blended[rows] = self._combine(evidence, values, self.weights_[used] if self.weights_[used].any() else None)
+        return evidence.first.with_table(pd.DataFrame(blended, ids, list(evidence.target.columns)))
+
+    def summary(self) -> str:
+        shares = self.weights_ / self.weights_.sum()
+        return ", ".join(f"{name} {share:.2f}" for name, share in zip(self.names_, shares, strict=True))
+
+    def _mean(self, evidence: Evidence) -> Mean:
+        if self.mean == "log" and not evidence.target.has_classes:
+            raise MedalkitError(f"mean=log blends classes, but the target is {evidence.target.kind}. Leave it out.")
+        return self.mean or ("log" if evidence.target.has_classes else "probability")
+
+    def _values(self, evidence: Evidence, name: str, ids: pd.Index) -> np.ndarray:
+        values = evidence.inputs[name].table.loc[ids, list(evidence.target.columns)].to_numpy()
+        return to_log_probs(values) if self._mean(evidence) == "log" else values
+
+    def _combine(self, evidence: Evidence, values: list[np.ndarray], weights: np.ndarray | None) -> np.ndarray:
+        if self._mean(evidence) == "log":
+            return np.exp(blend_log_probs(values, weights))
+        blended = (blend_ranks if self.mean == "rank" else blend_probs)(values, weights)
+        return blended / blended.sum(axis=1, keepdims=True) if evidence.target.has_classes else blended
+
+
+def _coverage(evidence: Evidence) -> tuple[pd.Index, np.ndarray]:
+    """The ids that any input covers, and (ids, inputs) which do."""
+    ids = evidence.tasks[evidence.first.task].ids
+    covered = np.column_stack([ids.isin(item.table.index) for item in evidence.inputs.values()])
+    return ids[covered.any(axis=1)], covered[covered.any(axis=1)]

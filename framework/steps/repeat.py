@@ -1,0 +1,41 @@
+"""Runs a list of steps several times."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from framework.data.task import Predictions, Task
+from framework.steps.base import Evidence, Postprocessor
+
+
+@dataclass(kw_only=True)
+class Repeat(Postprocessor):
+    """Each of `steps` gets the previous one's output as its first input, and the other inputs unchanged.
+
+    The steps are fitted once, all on the original inputs.
+    """
+
+    steps: Sequence[Postprocessor]
+    times: int = 1
+
+    def check(self, tasks: Mapping[str, Task]) -> None:
+        for step in self.steps:
+            step.check(tasks)
+
+    def fit(self, evidence: Evidence) -> None:
+        for step in self.steps:
+            step.fit(evidence)
+
+    def apply(self, evidence: Evidence) -> Predictions:
+        for step in list(self.steps) * self.times:
+            evidence = evidence.with_first(step.apply(evidence))
+        return evidence.first
+
+    def save(self, folder: Path) -> None:
+        for number, step in enumerate(self.steps):
+            (folder / str(number)).mkdir(parents=True, exist_ok=True)
+            step.save(folder / str(number))
+
+    def load(self, folder: Path) -> None:
+        for number, step in enumerate(self.steps):
+            step.load(folder / str(number))

@@ -1,0 +1,1 @@
+"""Training with Lightning. Nothing that predicts imports this package."""

@@ -20,6 +20,7 @@ from framework.models.member import Context
 from framework.models.network import Network
 from framework.models.weights import lay_out_channels_last
 from framework.training.callbacks import EpochCheckpoint, Monitor, moving_average
+from framework.training.memory import keep_freed_memory
 from framework.training.module import TrainingModule
 
 PRECISIONS = {"fp32": "32-true", "bf16": "bf16-mixed", "fp16": "16-mixed"}
@@ -54,6 +55,8 @@ def train(network: Network, task: Task, context: Context) -> None:
     device = choose_device(context.hardware.device)
     precision = choose_precision(device, context.hardware.precision)
     context.announce(f"Networks train on {describe(device)} in {precision}.")
+    if device.type == "cpu":
+        keep_freed_memory()
     checkpoint = None if context.scratch is None else context.scratch / "last.ckpt"
     callbacks = [Monitor(context.progress)]
     callbacks += [moving_average(network.ema)] if network.ema else []

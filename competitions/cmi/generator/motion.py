@@ -11,7 +11,7 @@ from competitions.cmi.schema import OPENINGS, RATE_HZ
 
 COMMON_HEADING = 120.0
 # One standard deviation of a pose: metres along x, y, z, then degrees of swing, elevation and twist.
-POSE_SPREAD = np.array([0.010, 0.010, 0.010, 6.0, 4.0, 6.0])
+POSE_SPREAD = np.array([0.022, 0.022, 0.022, 9.0, 6.0, 9.0])
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Style:
             strap_degrees=rng.normal(0, 8),
             heading_degrees=rng.normal(COMMON_HEADING, 8),
             tempo=rng.lognormal(0, 0.15),
-            vigour=rng.lognormal(0, 0.25),
+            vigour=rng.lognormal(0, 0.35),
         )
 
 
@@ -70,12 +70,12 @@ def perform(gesture: str, posture: str, opening: str, style: Style, rng: np.rand
     def held(pose: Pose, spread: float) -> np.ndarray:
         return np.concatenate(pose) + style.stance + rng.normal(0, spread * POSE_SPREAD)
 
-    rest, target = held(REST, 2.5), held(GESTURES[gesture].pose, 0.7) + style.habits[gesture]
+    rest, target = held(REST, 1.5), held(GESTURES[gesture].pose, 0.7) + style.habits[gesture]
     reach = min(rng.uniform(8, 13) / style.tempo, 0.6 * move if relaxes else move)
     poses = rest + np.outer(_ease((steps - move + reach) / reach), target - rest)
     raised = rng.uniform(0.15, 0.7) if relaxes else rng.uniform(0, 0.2)
-    poses += np.outer(1 - _ease(steps / min(0.5 * move, 8)), raised * (held(RAISED, 2) - rest))
-    poses += _wander(rng, len(steps), 6, hertz=0.5) * 0.2 * POSE_SPREAD
+    poses += np.outer(1 - _ease(steps / min(0.5 * move, 8)), raised * (held(RAISED, 1.5) - rest))
+    poses += _wander(rng, len(steps), 6, hertz=0.5) * 0.12 * POSE_SPREAD
 
     swing = _swing(GESTURES[gesture], act, style, rng)
     swing = np.concatenate([np.zeros((move + pause, 6)), swing])
@@ -89,13 +89,13 @@ def perform(gesture: str, posture: str, opening: str, style: Style, rng: np.rand
 
 def _swing(gesture: Gesture, steps: int, style: Style, rng: np.random.Generator) -> np.ndarray:
     """(steps, 6) departures from the held pose: millimetres along, then degrees about, the sensor's axes."""
-    hertz = gesture.hertz * style.tempo * rng.lognormal(0, 0.12)
+    hertz = gesture.hertz * style.tempo * rng.lognormal(0, 0.2)
     angle = 2 * np.pi * np.cumsum(hertz * (1 + 0.15 * _wander(rng, steps, 1, hertz=0.5)), axis=0) / RATE_HZ
     if gesture.wave == "wander":
         wave = _wander(rng, steps, 6, hertz)
     else:
         wave = np.sin(angle) if gesture.wave == "swing" else 2 * np.sin(angle / 2) ** 6
-    size = np.array([*gesture.travel, *gesture.turn]) * style.vigour * rng.lognormal(0, 0.3, 6)
+    size = np.array([*gesture.travel, *gesture.turn]) * style.vigour * rng.lognormal(0, 0.45, 6)
     return wave * size * _ease(np.arange(1, steps + 1) / 3)[:, None]
 
 

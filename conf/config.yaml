@@ -13,6 +13,7 @@ data:
 
 members: {}
 postprocess: {}
+stream: null # for tests that ask one row at a time; see docs/sequences.md
 
 cv:
   kind: auto # or stratified, grouped, stratified_grouped, time, column

@@ -57,7 +57,7 @@ class TableCompetition(Competition):
         return self.target if isinstance(self.target, str) else "target"
 
     def train(self, data: DataFolder) -> list[Task]:
-        table, test = data.table(self.train_file), data.table(self.test_file)
+        table, test = self._table(data, self.train_file), self._table(data, self.test_file)
         rows = self._rows(table, training=True)
         spare = self._spare_columns(table, test)
         if self.extra_file:
@@ -73,7 +73,7 @@ class TableCompetition(Competition):
         return [Task(TASK, rows, views, self._targets(), labelled, self.group, self.weight, extra_column)]
 
     def test(self, data: DataFolder) -> list[Task]:
-        table = data.table(self.test_file)
+        table = self._table(data, self.test_file)
         rows = self._rows(table, training=False)
         group = self.group if self.group in rows else None
         return [Task(TASK, rows, self._views(data, table, [], fit=False), self._targets(), group=group)]
@@ -95,6 +95,9 @@ class TableCompetition(Competition):
         super().set_state(state)
         for name, adapter in self.adapters.items():
             adapter.set_state(state["adapters_"][name])
+
+    def _table(self, data: DataFolder, name: str) -> Table:
+        return data.table(name)
 
     def _targets(self) -> dict[str, Target]:
         return {self.target_name: Target(self.kind_, self.columns_)}

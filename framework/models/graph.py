@@ -38,7 +38,7 @@ class Graph(nn.Module):
     def loss(self, batch: Batch) -> Tensor:
         outputs = self(batch)
         losses = [
-            head.loss_weight * head.loss(outputs[name], batch.labels[name], batch.weights)
-            for name, head in self.heads.items()
+            self.heads[name].loss_weight * self.heads[name].loss(outputs[name], labels, batch.weights)
+            for name, labels in batch.labels.items()
         ]
         return torch.stack(losses).sum()

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 import pandas as pd
 
@@ -29,6 +29,7 @@ class Context:
     """What a job gives its member.
 
     `scratch` survives a kill, for checkpoints. `progress` takes the share done; `announce` prints a line once per run.
+    In a stream, `memory` holds whatever the member wants to keep from earlier rows; elsewhere it is None.
     """
 
     seed: int = 0
@@ -36,6 +37,7 @@ class Context:
     scratch: Path | None = None
     progress: Callable[[float], None] = _ignore
     announce: Callable[[str], None] = _ignore
+    memory: dict[str, Any] | None = None
 
 
 class Member(Stateful, ABC):
@@ -43,6 +45,11 @@ class Member(Stateful, ABC):
 
     uses_torch: ClassVar[bool] = False
     clashes_with_torch: ClassVar[bool] = False  # true of libraries that bring their own OpenMP to macOS
+
+    @property
+    def keeps_history(self) -> bool:
+        """Whether a stream must show it every row that it covers, even those whose answer comes from another."""
+        return False
 
     def view_names(self, task: Task) -> Sequence[str]:
         """The views that it reads: its `views` setting, or all of them. It is given no others."""
@@ -57,3 +64,11 @@ class Member(Stateful, ABC):
     @abstractmethod
     def predict(self, task: Task, context: Context) -> dict[str, pd.DataFrame]:
         """For unlabelled rows, a table by id for each target that it predicts; see `prediction_table`."""
+
+
+class Learner(Member):
+    """A member that a stream may go on training."""
+
+    @abstractmethod
+    def update(self, task: Task, learning_rate: float, context: Context) -> None:
+        """Take one small step on a few rows, which have labels for one of the member's targets."""

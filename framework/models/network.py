@@ -15,6 +15,7 @@ from framework.components import ExistingFile
 from framework.data.task import Target, Task, prediction_table
 from framework.errors import MedalkitError
 from framework.features.augmentation import Augmentation
+from framework.fingerprints import digest
 from framework.models.batch import Batch
 from framework.models.devices import choose_device
 from framework.models.encoders.base import Encoder
@@ -22,7 +23,7 @@ from framework.models.fusion import Concat, Fusion
 from framework.models.graph import Graph
 from framework.models.heads import USUAL_HEADS, Head
 from framework.models.inputs import BatchReader, ViewInput
-from framework.models.member import Context, Member
+from framework.models.member import Context, Learner
 from framework.models.sampling import Sampler
 from framework.models.weights import lay_out_channels_last, load_matching
 
@@ -30,7 +31,7 @@ WEIGHTS_FILE = "weights.safetensors"
 
 
 @dataclass(kw_only=True)
-class Network(Member):
+class Network(Learner):
     """An encoder per view, a fusion, and a head per target; without `heads`, the usual one for the main target.
 
     `warmup` is a share of the steps, or from 1 up a number of them. `ema` is the decay of an average that replaces the
@@ -87,7 +88,7 @@ class Network(Member):
             head.adapt(truth.values if task.labels[name].kind == "sequence" else truth)
         train(self, task, context)
 
-    @torch.inference_mode()
+    @torch.no_grad()  # inference mode would leave weights that it moves to a device unfit for `update`
     def predict(self, task: Task, context: Context) -> dict[str, pd.DataFrame]:
         device = choose_device(context.hardware.device)
         self.graph.eval().to(device)
@@ -101,12 +102,28 @@ class Network(Member):
             if values.ndim == 2  # a head with an output per step only helps the others
         }
 
-    def activations(self, batch: Batch) -> dict[str, Tensor]:
-        """Probabilities or values by target, averaged over every combination of the test-time variants."""
+    def update(self, task: Task, learning_rate: float, context: Context) -> None:
+        """One step of a new Adam in training mode, on the rows as prediction sees them."""
+        device = choose_device(context.hardware.device)
+        batch = self.variants(self.reader(task, device)(np.arange(len(task))))[0]
+        optimizer = torch.optim.Adam(self.graph.train().to(device).parameters(), learning_rate)
+        # Dropout is seeded by the rows, so that a stream repeats, and the caller's random state is left alone.
+        with torch.random.fork_rng([device] if device.type == "cuda" else []):
+            torch.manual_seed(int(digest([labels.read() for labels in task.labels.values()]), 16))
+            self.graph.loss(batch).backward()
+        optimizer.step()
+        optimizer.zero_grad()
+
+    def variants(self, batch: Batch) -> list[Batch]:
+        """Every combination of the test-time variants."""
         variants = [batch]
         for augmentation in self.tta:
             variants = [variant for earlier in variants for variant in augmentation.variants(earlier)]
-        outputs = [self.graph(variant) for variant in variants]
+        return variants
+
+    def activations(self, batch: Batch) -> dict[str, Tensor]:
+        """Probabilities or values by target, averaged over the test-time variants."""
+        outputs = [self.graph(variant) for variant in self.variants(batch)]
         return {
             name: torch.stack([head.activate(output[name]) for output in outputs]).mean(dim=0)
             for name, head in self.graph.heads.items()

@@ -38,6 +38,28 @@ class Placement:
 PLACEMENT_KEYS = tuple(item.name for item in fields(Placement))
 
 
+@dataclass(frozen=True, kw_only=True)
+class StreamSettings:
+    """For a test that asks one row at a time.
+
+    Validation replays its rows in `orders` random orders, a `hidden_share` of them without the views in `hide`.
+    `pseudo_labels` names a step whose answers the networks with a head for its target learn from as the stream goes.
+    """
+
+    orders: int = 3
+    hide: Sequence[str] = ()
+    hidden_share: float = 0.5
+    pseudo_labels: str | None = None
+    batch_size: int = 32
+    learning_rate: float = 5e-5
+
+    def __post_init__(self) -> None:
+        if self.orders < 1 or self.batch_size < 2 or not 0 <= self.hidden_share <= 1:
+            raise MedalkitError(
+                "stream needs orders from 1 up, a batch_size from 2 up, and a hidden_share from 0 to 1."
+            )
+
+
 @dataclass(frozen=True)
 class MemberPlan:
     name: str
@@ -136,6 +158,14 @@ class Experiment:
     @property
     def hardware(self) -> Hardware:
         return Hardware(**self.config["hardware"])
+
+    @property
+    def is_streamed(self) -> bool:
+        return self.config.get("stream") is not None
+
+    @property
+    def stream(self) -> StreamSettings:
+        return StreamSettings(**self.config.get("stream") or {})
 
     @property
     def seeds(self) -> range:

@@ -18,6 +18,7 @@ from framework.runs.jobs import Job, Tables, combine, partition_of, predict
 from framework.runs.members import predicts_test
 from framework.runs.postprocessing import FittedStep, Named, apply_steps
 from framework.runs.store import check_format
+from framework.runs.stream import LiveMember, Stream
 
 
 class StoredRun:
@@ -46,8 +47,20 @@ class StoredRun:
         jobs = (Job(**job) for job in self.manifest["members"][member]["jobs"])
         return [job for job in jobs if predicts_test(self.experiment, job)]
 
+    def stream(self) -> Stream:
+        """A stream that has seen no rows yet, on its own copies of the members."""
+        if not self.experiment.is_streamed:
+            raise MedalkitError(f"The run {self.folder} was not validated as a stream. Run it again with `stream` set.")
+        members = {
+            name: LiveMember(self.experiment, name, self.test_jobs(name), member["targets"])
+            for name, member in self.manifest["members"].items()
+        }
+        return Stream(self.experiment, members, self.steps)
+
     def predict(self, tasks: Mapping[str, Task]) -> Named:
         """Every member's and step's predictions for these tasks."""
+        if self.experiment.is_streamed:
+            return self.stream().answer(next(iter(tasks.values())))
         predictions: Named = {}
         context = Context(hardware=self.experiment.hardware)
         for name, plan in self.experiment.members.items():

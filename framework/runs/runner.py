@@ -9,10 +9,12 @@ from framework.report.page import write_report
 from framework.runs.checks import check_config, check_data
 from framework.runs.experiment import Config, Experiment, by_name
 from framework.runs.inference import make_submission
-from framework.runs.members import TrainedMember, train_members
+from framework.runs.members import TrainedMember, predicts_test, train_members
 from framework.runs.postprocessing import FittedStep, Named, apply_steps, cross_fit
+from framework.runs.replay import check_stream, replay
 from framework.runs.scores import Outcome, Score, score
 from framework.runs.store import store, stored_folds, writing
+from framework.runs.stream import LiveMember, Stream
 
 
 def run_experiment(config: Config) -> Outcome:
@@ -26,18 +28,22 @@ def run_experiment(config: Config) -> Outcome:
     with writing(experiment.folder):
         folds = stored_folds(experiment.folder, experiment.cv, train[submitted])
         check_data(experiment, train, test, sample, folds)
+        if experiment.is_streamed:
+            check_stream(experiment, train)
         members = train_members(experiment, train, test, folds)
         out_of_fold, steps = cross_fit(
             experiment, train, folds, {name: item for m in members.values() for name, item in m.out_of_fold.items()}
         )
-        test_predictions = apply_steps(
-            experiment, steps, test, {name: item for m in members.values() for name, item in m.test.items()}
-        )
+        scores = _scores(experiment, train, folds, out_of_fold, _notes(experiment, members, steps))
+        if experiment.is_streamed:
+            for name, replayed in replay(experiment, train, folds, members, steps, out_of_fold).items():
+                out_of_fold[name], scores[name] = replayed.predictions, replayed.mean(scores[name].note)
+        test_predictions = _predict_test(experiment, members, steps, test)
         outcome = Outcome(
             folder=experiment.folder,
             final=experiment.final,
             submission=make_submission(experiment, test_predictions, test, sample),
-            scores=_scores(experiment, train, folds, out_of_fold, _notes(experiment, members, steps)),
+            scores=scores,
             extra_scores=competition.extra_scores(train[submitted], out_of_fold[experiment.final], experiment.metric),
             tasks=train,
             out_of_fold=out_of_fold,
@@ -48,6 +54,20 @@ def run_experiment(config: Config) -> Outcome:
         write_report(outcome, competition.figures(data, train, out_of_fold))
     print_outcome(outcome)
     return outcome
+
+
+def _predict_test(
+    experiment: Experiment, members: Mapping[str, TrainedMember], steps: list[FittedStep], test: Mapping[str, Task]
+) -> Named:
+    predictions = {name: item for member in members.values() for name, item in member.test.items()}
+    if not experiment.is_streamed:
+        return apply_steps(experiment, steps, test, predictions)
+    live = {
+        name: LiveMember(experiment, name, [job for job in m.jobs if predicts_test(experiment, job)], m.targets)
+        for name, m in members.items()
+    }
+    # A stream runs a member only on the rows that are routed to it, so the members' own predictions are the fuller.
+    return Stream(experiment, live, steps).answer(next(iter(test.values()))) | predictions
 
 
 def _notes(experiment: Experiment, members: Mapping[str, TrainedMember], steps: list[FittedStep]) -> dict[str, str]:

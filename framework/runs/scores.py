@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -26,11 +26,40 @@ class Score:
     rows: int
     possible: int
     note: str
+    orders: list[float] = field(default_factory=list)  # in a replayed stream, whose `value` is their mean
+    orders_without_pseudo_labels: list[float] = field(default_factory=list)
 
     @property
     def spread(self) -> float:
         defined = [value for value in self.folds if math.isfinite(value)]
         return float(np.std(defined, ddof=1)) if len(defined) > 1 else math.nan
+
+
+@dataclass(frozen=True)
+class Replayed:
+    """A step in a replayed stream: its predictions in the first order, and its score in each."""
+
+    predictions: Predictions
+    orders: list[Score]
+    without_pseudo_labels: list[Score]
+
+    def mean(self, note: str) -> Score:
+        remarks = [note, f"streamed in {len(self.orders)} orders: {_mean_and_spread(self.orders)}"]
+        if self.without_pseudo_labels:
+            remarks.append(f"without pseudo-labels: {_mean_and_spread(self.without_pseudo_labels)}")
+        return replace(
+            self.orders[0],
+            value=float(np.mean([order.value for order in self.orders])),
+            folds=np.mean([order.folds for order in self.orders], axis=0).tolist(),
+            note="; ".join(filter(None, remarks)),
+            orders=[order.value for order in self.orders],
+            orders_without_pseudo_labels=[order.value for order in self.without_pseudo_labels],
+        )
+
+
+def _mean_and_spread(scores: list[Score]) -> str:
+    values = [item.value for item in scores]
+    return f"{np.mean(values):.4f}" + (f" s.d. {np.std(values, ddof=1):.4f}" if len(values) > 1 else "")
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -19,7 +20,8 @@ class Evidence:
     """What a step works on: its named inputs, in order, and every task's rows on the same side of the split.
 
     In `fit` these are the training rows with their labels, and out-of-fold inputs. In `apply` they are the validation
-    or test rows, without labels. `metric` scores the first input's target.
+    or test rows, without labels. `metric` scores the first input's target. In a stream, `memory` lasts from one
+    call of `apply` to the next; elsewhere it starts empty.
     """
 
     inputs: Mapping[str, Predictions]
@@ -27,6 +29,7 @@ class Evidence:
     metric: Metric
     competition: Competition = field(repr=False)
     data: DataFolder
+    memory: dict[str, Any] = field(default_factory=dict)
 
     @property
     def first(self) -> Predictions:
@@ -63,6 +66,11 @@ class Evidence:
 
 class Postprocessor(Stateful, ABC):
     """Turns predictions into better ones. A fresh copy is fitted for each fold, and one on all rows for the test."""
+
+    @property
+    def causal(self) -> bool:
+        """Whether a row's result depends only on that row and those before it, as a stream requires."""
+        return False
 
     def check(self, tasks: Mapping[str, Task]) -> None:
         """Raise now, before any member trains, if the settings do not suit the training tasks."""

@@ -27,6 +27,10 @@ class Blend(Postprocessor):
     mean: Mean | None = None
     objective: Literal["metric", "loss"] = "metric"
 
+    @property
+    def causal(self) -> bool:
+        return self.mean != "rank"
+
     def fit(self, evidence: Evidence) -> None:
         self.names_ = list(evidence.inputs)
         if len({(item.task, item.target) for item in evidence.inputs.values()}) > 1:

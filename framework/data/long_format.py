@@ -1,0 +1,65 @@
+"""Tables with one line per time step."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from framework.data.tables import FrameTable, Table
+from framework.data.targets import filled_text, finite_numbers
+from framework.data.views import SequenceView
+from framework.errors import MedalkitError
+
+
+class LongTable(Table):
+    """Reads as a table with one row per sequence, in order of first appearance; `view` gives the steps themselves.
+
+    A sequence's lines may lie anywhere. They are ordered by the number in the column `step`, or else as they come.
+    """
+
+    def __init__(self, lines: Table, id: str, step: str | None = None) -> None:
+        names = [name for name in lines.columns if step is None or name != lines.find(step)]
+        super().__init__(lines.origin, names, None if lines.stamp is None else (lines.stamp, id, step))
+        self.lines, self.comma_is_decimal = lines, lines.comma_is_decimal
+        keys = in_memory(lines, [id] if step is None else [id, step])
+        sequence, self.ids = pd.factorize(filled_text(keys, [id])[id])
+        if not len(sequence):
+            raise MedalkitError(f"{lines.origin} has no rows below its header.")
+        time = np.arange(len(sequence)) if step is None else finite_numbers(keys, [step])[:, 0]
+        self.order = np.lexsort((time, sequence))
+        self.offsets = np.concatenate([[0], np.bincount(sequence).cumsum()])
+        repeats = (np.diff(sequence[self.order]) == 0) & (np.diff(time[self.order]) == 0)
+        for line in self.order[1:][repeats][:1]:
+            raise MedalkitError(
+                f"{lines.place(line, str(step))} repeats step {time[line]:g} of {self.ids[sequence[line]]!r}. "
+                "Remove one of the two lines, or give each sequence its own id."
+            )
+
+    def view(self, values: np.ndarray) -> SequenceView:
+        """Values (lines, ...) in the file's order, as sequences."""
+        is_in_order = (np.diff(self.order) > 0).all()
+        return SequenceView(values if is_in_order else values[self.order], self.offsets)
+
+    def place(self, row: int, column: str) -> str:
+        return self.lines.place(self.order[self.offsets[row]], column)
+
+    def _chunks(self, columns: list[str]) -> Iterator[pa.Table]:
+        text = self.lines.text(columns)
+        firsts = self.order[self.offsets[:-1]]
+        for name in columns:
+            codes = pd.factorize(text[name])[0]
+            for position in np.flatnonzero(codes[self.order] != np.repeat(codes[firsts], np.diff(self.offsets)))[:1]:
+                line, row = self.order[position], np.searchsorted(self.offsets, position, side="right") - 1
+                raise MedalkitError(
+                    f"{self.lines.place(line, name)} is {text[name][line]!r}, but {self.ids[row]!r} began with "
+                    f"{text[name][firsts[row]]!r}. This column must hold one value for a whole sequence."
+                )
+        yield pa.Table.from_pandas(text.iloc[firsts], preserve_index=False)
+
+
+def in_memory(table: Table, columns: Sequence[str]) -> Table:
+    """These columns after one pass over the file, for reading more than once."""
+    held = FrameTable(table.text(columns), table.origin)
+    held.comma_is_decimal = table.comma_is_decimal
+    return held

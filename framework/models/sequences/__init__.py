@@ -1,0 +1,1 @@
+"""Encoders, fusions and heads for padded sequences."""

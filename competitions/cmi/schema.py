@@ -22,8 +22,7 @@ TRAIN_COLUMNS = [
 
 OPENINGS = ["Relaxes and moves hand to target location", "Moves hand to target location"]
 BEHAVIORS = [*OPENINGS, "Hand at target location", "Performs gesture"]
-# Numbered, so that sorting them keeps their order in time.
-PHASE_OF = dict(zip(BEHAVIORS, ["1 move", "1 move", "2 pause", "3 gesture"], strict=True))
+PHASES = ["move", "pause", "gesture"]
 
 ORIENTATIONS = {
     "A": "Seated Straight",
@@ -67,7 +66,6 @@ def _composite_classes() -> pd.DataFrame:
             "orientation": ORIENTATIONS[letter],
             "gesture": gesture,
             "opening": opening,
-            "scored": gesture if gesture in TARGETS else NON_TARGET,
         }
         for gesture, letters in RECORDED_IN.items()
         for letter in letters

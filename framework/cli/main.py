@@ -13,6 +13,7 @@ COMMANDS = {
     "demo": "solve a generated task, to see a whole run",
     "run": "train an experiment and write its submission and report",
     "predict": "write a submission with a stored run",
+    "assign": "label a file of probabilities under capacities or proportions",
     "list": "show the experiments and components that are installed",
 }
 

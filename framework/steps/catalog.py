@@ -2,6 +2,15 @@
 
 POSTPROCESSORS = {
     "blend": "framework.steps.blend.Blend",
+    "stacking": "framework.steps.calibration.Stacking",
+    "temperature": "framework.steps.calibration.Temperature",
+    "thresholds": "framework.steps.calibration.Thresholds",
+    "cut_points": "framework.steps.calibration.CutPoints",
+    "assign": "framework.steps.constraints.Assign",
+    "marginals": "framework.steps.constraints.Marginals",
+    "equalize": "framework.steps.constraints.Equalize",
+    "soft_equalize": "framework.steps.constraints.SoftEqualize",
+    "find_constraints": "framework.steps.discovery.FindConstraints",
     "route": "framework.steps.route.Route",
     "relabel": "framework.steps.relabel.Relabel",
     "online_assign": "framework.steps.online.OnlineAssign",

@@ -1,0 +1,136 @@
+"""Steps that calibrate probabilities, decide labels for the metric, and stack models."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from framework.data.task import Predictions
+from framework.errors import MedalkitError
+from framework.postprocess import (
+    Stack,
+    apply_temperature,
+    fit_class_offsets,
+    fit_cut_points,
+    fit_stack,
+    fit_temperature,
+    fit_thresholds,
+    to_log_probs,
+)
+from framework.steps.base import Evidence, Postprocessor
+from framework.steps.classes import decided, log_probs, on_labels, only_values
+
+_MOST_GRADES = 100
+
+
+@dataclass(kw_only=True)
+class Temperature(Postprocessor):
+    """Sharpens or flattens class probabilities by one `temperature`; unless given, that of least log loss."""
+
+    temperature: float | None = None
+    causal = True
+
+    def fit(self, evidence: Evidence) -> None:
+        given = self.temperature
+        self.temperature_ = fit_temperature(log_probs(evidence), evidence.truth) if given is None else given
+
+    def apply(self, evidence: Evidence) -> Predictions:
+        return evidence.answer(np.exp(apply_temperature(log_probs(evidence), self.temperature_)))
+
+    def summary(self) -> str:
+        return f"temperature {self.temperature_:.2f}"
+
+
+class Thresholds(Postprocessor):
+    """Decides labels for the metric: by a threshold per label if binary or multi-label, else by an offset per class."""
+
+    causal = True
+
+    def fit(self, evidence: Evidence) -> None:
+        if evidence.metric.submits != "labels":
+            raise MedalkitError("thresholds decides labels, but the metric scores numbers or ranks. Remove the step.")
+        better, kind = evidence.metric.greater_is_better, evidence.target.kind
+        if kind == "multilabel":
+            self.rule_ = fit_thresholds(
+                only_values(evidence), evidence.truth, evidence.metric, greater_is_better=better
+            )
+        elif kind == "binary":
+            self.rule_ = fit_thresholds(
+                only_values(evidence)[:, 1], evidence.truth, on_labels(evidence), greater_is_better=better
+            )
+        else:
+            self.rule_ = fit_class_offsets(
+                log_probs(evidence), evidence.truth, on_labels(evidence), greater_is_better=better
+            )
+
+    def apply(self, evidence: Evidence) -> Predictions:
+        if evidence.target.kind == "multilabel":
+            return evidence.answer(only_values(evidence) > self.rule_)
+        if evidence.target.kind == "binary":
+            return decided(evidence, only_values(evidence)[:, 1] > self.rule_)
+        return decided(evidence, (log_probs(evidence) + self.rule_).argmax(axis=1))
+
+    def summary(self) -> str:
+        return np.array2string(self.rule_, precision=2, threshold=8)
+
+
+class CutPoints(Postprocessor):
+    """Cuts one regression value, or the expected position among ordered classes, into grades for the metric."""
+
+    causal = True
+
+    def fit(self, evidence: Evidence) -> None:
+        truth, has_classes = evidence.truth.ravel(), evidence.target.has_classes
+        metric = on_labels(evidence) if has_classes else lambda a, b: evidence.metric(a[:, None], b[:, None])
+        self.grades_ = np.unique(truth)
+        if len(self.grades_) > _MOST_GRADES or not (has_classes or len(evidence.target.columns) == 1):
+            raise MedalkitError(f"cut_points needs one target with at most {_MOST_GRADES} grades. Remove the step.")
+        self.cuts_ = fit_cut_points(
+            self._values(evidence), truth, metric, greater_is_better=evidence.metric.greater_is_better
+        )
+
+    def apply(self, evidence: Evidence) -> Predictions:
+        if not len(self.grades_):
+            return evidence.first
+        grades = self.grades_[np.searchsorted(self.cuts_, self._values(evidence))]
+        return decided(evidence, grades) if evidence.target.has_classes else evidence.answer(grades[:, None])
+
+    def summary(self) -> str:
+        return np.array2string(self.cuts_, precision=2, threshold=8)
+
+    def _values(self, evidence: Evidence) -> np.ndarray:
+        values = only_values(evidence)
+        return values @ np.arange(values.shape[1]) if evidence.target.has_classes else values[:, 0]
+
+
+@dataclass(kw_only=True)
+class Stacking(Postprocessor):
+    """A linear model over the inputs, with a weight per input and column. A larger `penalty` keeps it near a blend."""
+
+    penalty: float = 10.0
+    causal = True
+
+    def fit(self, evidence: Evidence) -> None:
+        members, columns = self._members(evidence), len(evidence.target.columns)
+        stack = Stack(
+            np.full((len(members), columns), 1 / len(members)), np.zeros(columns), evidence.target.has_classes
+        )
+        if len(evidence.task):
+            stack = fit_stack(members, evidence.truth, log=evidence.target.has_classes, penalty=self.penalty)
+        self.weights_, self.bias_ = stack.weights, stack.bias
+
+    def apply(self, evidence: Evidence) -> Predictions:
+        stacked = Stack(self.weights_, self.bias_, log=evidence.target.has_classes).predict(self._members(evidence))
+        if evidence.target.kind == "multilabel":
+            return evidence.answer(stacked.clip(1e-4, 1 - 1e-4))  # a linear fit can leave the range of probabilities
+        return evidence.answer(np.exp(stacked) if evidence.target.has_classes else stacked)
+
+    def _members(self, evidence: Evidence) -> list[np.ndarray]:
+        first, members = evidence.first, []
+        for name, item in evidence.inputs.items():
+            if (item.task, item.target) != (first.task, first.target) or set(item.table.index) != set(
+                first.table.index
+            ):
+                raise MedalkitError(f"{name!r} covers another target or other rows than the first input. Use blend.")
+            values = item.table.loc[first.table.index, list(evidence.target.columns)].to_numpy()
+            members.append(to_log_probs(values) if evidence.target.has_classes else values)
+        return members

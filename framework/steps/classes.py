@@ -1,0 +1,49 @@
+"""Between the probabilities that steps exchange and the log-probabilities and labels of `framework.postprocess`."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from framework.data.task import Predictions, Task
+from framework.errors import MedalkitError, listing
+from framework.postprocess import to_log_probs
+from framework.steps.base import Evidence
+
+
+def only_values(evidence: Evidence) -> np.ndarray:
+    """(n, columns) of the one input. Taking the first of several would silently drop the other members."""
+    if len(evidence.inputs) > 1:
+        raise MedalkitError(
+            f"This step takes one input, but has {listing(evidence.inputs)}. Put a blend step before it, or name one "
+            "under `inputs`; the members will not retrain."
+        )
+    return evidence.values
+
+
+def log_probs(evidence: Evidence) -> np.ndarray:
+    """(n, k) of the one input."""
+    if not evidence.target.has_classes:
+        raise MedalkitError(
+            f"This step works on classes, but {next(iter(evidence.inputs))!r} predicts a {evidence.target.kind} "
+            "target. Remove the step, or give it another input."
+        )
+    return to_log_probs(only_values(evidence))
+
+
+def decided(evidence: Evidence, labels: np.ndarray) -> Predictions:
+    return evidence.answer(_one_hot(evidence, labels))
+
+
+def on_labels(evidence: Evidence) -> Callable[[np.ndarray, np.ndarray], float]:
+    """The metric, for (n,) predicted class numbers."""
+    return lambda truth, labels: evidence.metric(truth, _one_hot(evidence, labels))
+
+
+def training_rows(evidence: Evidence) -> Task:
+    """All of the competition's own training rows, whether or not the input covers them."""
+    task = evidence.tasks[evidence.first.task]
+    return task.take(~task.is_extra)
+
+
+def _one_hot(evidence: Evidence, labels: np.ndarray) -> np.ndarray:
+    return (labels[:, None] == np.arange(len(evidence.target.columns))).astype(np.float64)

@@ -1,0 +1,185 @@
+"""Steps that give rows their classes under capacities and proportions."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from framework.data.task import Predictions, Task
+from framework.errors import MedalkitError, listing
+from framework.postprocess import assign, equalize, marginals, soft_equalize
+from framework.steps.base import Evidence, Postprocessor
+from framework.steps.classes import decided, log_probs, training_rows
+
+PerClass = list[float] | dict[Any, float]
+
+
+@dataclass(kw_only=True)
+class Grouped(Postprocessor):
+    """`group` is a column of the rows, true for the task's own group, or false for all rows together."""
+
+    group: str | bool = True
+
+    def check(self, tasks: Mapping[str, Task]) -> None:
+        named = self.group if isinstance(self.group, str) else None
+        if not any((named or task.group) in task.rows for task in tasks.values()):
+            self._groups(next(iter(tasks.values())))  # raises, unless no group is wanted
+
+    def _groups(self, task: Task) -> np.ndarray | None:
+        if isinstance(self.group, str):
+            return task.column(self.group).to_numpy()
+        if self.group and task.groups is None:
+            raise MedalkitError(
+                "This step works per group, but these rows have none. Set competition.group to a column of both the "
+                "training and the test file, or set the step's group to another column, or to false for all rows."
+            )
+        return task.groups if self.group else None
+
+
+@dataclass(kw_only=True)
+class Limited(Grouped):
+    """`capacity` is a number, one per class, null, or `learn`: each class's largest count in a training group."""
+
+    capacity: int | Literal["learn"] | PerClass | None = 1
+
+    def fit(self, evidence: Evidence) -> None:
+        if self.capacity == "learn":
+            self.capacity_ = self._training_counts(evidence).max().to_numpy().clip(min=1)
+        else:
+            self.capacity_ = _by_class(np.inf if self.capacity is None else self.capacity, evidence, "capacity")
+
+    def summary(self) -> str:
+        low, high = self.capacity_.min(), self.capacity_.max()
+        return "" if low == np.inf else f"capacity {low:g}" + (f" to {high:g}" if high > low else "")
+
+    def _training_counts(self, evidence: Evidence) -> pd.DataFrame:
+        """(groups, classes)."""
+        task = training_rows(evidence)
+        if (groups := self._groups(task)) is None:
+            raise MedalkitError("Counting the training rows per group needs groups. Set the step's group to a column.")
+        counts = pd.crosstab(groups, task.truth(evidence.first.target))
+        return counts.reindex(columns=range(len(evidence.target.columns)), fill_value=0)
+
+
+@dataclass(kw_only=True)
+class Assign(Limited):
+    """The likeliest labels that use no class more than `capacity` times in a group, and meet overall `proportions`.
+
+    With `pin_training`, a group's training rows use up its capacity. Unless the metric scores labels, the result is
+    `soft`: probabilities given the constraint.
+    """
+
+    proportions: Literal["equal", "learn"] | PerClass | None = None
+    overflow: Literal["raise", "relax"] = "raise"
+    pin_training: bool = False
+    soft: bool | None = None
+
+    def check(self, tasks: Mapping[str, Task]) -> None:
+        super().check(tasks)
+        task = next(iter(tasks.values()))
+        if len(tasks) > 1 or not self.group or self.overflow == "relax" or not isinstance(self.capacity, int):
+            return
+        sizes = pd.Series(self._groups(task.take(~task.is_extra))).value_counts()
+        room = self.capacity * max(len(target.columns) for target in task.targets.values())
+        if sizes.iloc[0] > room:
+            raise MedalkitError(
+                f"Group {sizes.index[0]!r} has {sizes.iloc[0]} rows, but capacity {self.capacity} leaves room for "
+                f"{room}. Raise it, set it to learn, or set overflow to relax."
+            )
+
+    def fit(self, evidence: Evidence) -> None:
+        super().fit(evidence)
+        self.shares_ = None if self.proportions is None else _shares(self.proportions, evidence)
+        counts = self._training_counts(evidence) if self.pin_training else pd.DataFrame()
+        self.used_ = dict(zip(counts.index, counts.to_numpy().tolist(), strict=True))
+
+    def apply(self, evidence: Evidence) -> Predictions:
+        scores, groups, soft = log_probs(evidence), self._groups(evidence.task), _is_soft(self.soft, evidence)
+        capacity: Any = self.capacity_
+        if self.used_ or (soft and self.overflow == "relax"):
+            sizes = {None: len(scores)} if groups is None else pd.Series(groups).value_counts().to_dict()
+            capacity = {group: self._room(group, size, soft) for group, size in sizes.items()}
+        with _explained(evidence):
+            if soft:
+                return evidence.answer(marginals(scores, groups, capacity, proportions=self.shares_))
+            return decided(evidence, assign(scores, groups, capacity, proportions=self.shares_, overflow=self.overflow))
+
+    def _room(self, group: Any, size: int, soft: bool) -> np.ndarray:
+        room = (self.capacity_ - self.used_.get(group, 0)).clip(min=0)
+        if soft and self.overflow == "relax":  # any row may be the surplus one, so every class gets more room
+            return room + np.ceil(max(size - room.sum(), 0) / len(room))
+        return room
+
+
+@dataclass(kw_only=True)
+class Marginals(Assign):
+    """Class probabilities given the constraints of `assign`, whatever the metric."""
+
+    soft: bool | None = True
+
+
+@dataclass(kw_only=True)
+class Equalize(Grouped):
+    """The likeliest labels in the given `proportions`, within `tolerance` rows; overall, unless `group` is set.
+
+    `learn` takes the training proportions. Unless the metric scores labels, the result is `soft`: re-weighted
+    probabilities.
+    """
+
+    group: str | bool = False
+    proportions: Literal["equal", "learn"] | PerClass = "equal"
+    tolerance: int = 0
+    soft: bool | None = None
+
+    def fit(self, evidence: Evidence) -> None:
+        self.shares_ = _shares(self.proportions, evidence)
+
+    def apply(self, evidence: Evidence) -> Predictions:
+        arguments = log_probs(evidence), self._groups(evidence.task), self.shares_
+        with _explained(evidence):
+            if _is_soft(self.soft, evidence):
+                return evidence.answer(soft_equalize(*arguments, tolerance=self.tolerance))
+            return decided(evidence, equalize(*arguments, tolerance=self.tolerance))
+
+    def summary(self) -> str:
+        return "per group" if self.group else "assumes that the test rows have these proportions"
+
+
+@dataclass(kw_only=True)
+class SoftEqualize(Equalize):
+    """Probabilities re-weighted to the `proportions`, whatever the metric."""
+
+    soft: bool | None = True
+
+
+def _is_soft(soft: bool | None, evidence: Evidence) -> bool:
+    return evidence.metric.submits != "labels" if soft is None else soft
+
+
+def _shares(proportions: str | PerClass, evidence: Evidence) -> np.ndarray:
+    if proportions == "learn":
+        return np.bincount(training_rows(evidence).truth(evidence.first.target), minlength=len(evidence.target.columns))
+    return _by_class(1 if proportions == "equal" else proportions, evidence, "proportions")
+
+
+def _by_class(setting: Any, evidence: Evidence, name: str) -> np.ndarray:
+    classes = evidence.target.columns
+    if isinstance(setting, Mapping) and set(named := {str(key): value for key, value in setting.items()}) == set(
+        classes
+    ):
+        setting = [named[label] for label in classes]
+    if isinstance(setting, Mapping | str) or np.shape(setting) not in ((), (len(classes),)):
+        raise MedalkitError(f"{name} is {setting}. Give a number for each of {listing(classes)}, in order or by name.")
+    return np.full(len(classes), setting, np.float64)
+
+
+@contextmanager
+def _explained(evidence: Evidence) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        message = str(error).replace('pass overflow="relax"', "set overflow: relax").replace("None is", "null is")
+        raise MedalkitError(f"Constraining {next(iter(evidence.inputs))!r}: {message}") from None

@@ -1,0 +1,82 @@
+import gzip
+import zipfile
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+from framework.data import tables
+from framework.data.tables import FrameTable, open_table
+from framework.errors import MedalkitError
+
+CLEAN = "id,x,label\n007,1.5,NA\n0001_01,,żółw\n3,-2000.25,True\n"
+FORMS = {
+    "clean": CLEAN,
+    "bom and crlf": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "semicolons and decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "tabs": CLEAN.replace(",", "\t"),
+    "blank rows": "\n" + CLEAN.replace("\n", "\n\n,,\n  \n"),
+    "title": "Export of 2 May\n\n" + CLEAN,
+    "padded title": "Export,,\n,,\n" + CLEAN,
+    "title with a comma": "Results, final\n" + CLEAN,
+    "pandas index": ",id,x,label\n0,007,1.5,NA\n1,0001_01,,żółw\n2,3,-2000.25,True\n",
+    "letter case and spaces": CLEAN.replace("id,x,label", "ID, X ,Label").replace("1.5", " 1.5 "),
+    "trailing separators": CLEAN.replace("\n", ",,\n"),
+    "missing as NA": CLEAN.replace(",,", ",N/A,"),
+    "thousands": CLEAN.replace("-2000.25", '"-2,000.25"'),
+    "no last newline": CLEAN.rstrip(),
+}
+
+
+def assert_is_clean(table):
+    assert [name.lower() for name in table.columns] == ["id", "x", "label"]
+    assert table.text(["id", "label"]).to_numpy().tolist() == [["007", "NA"], ["0001_01", "żółw"], ["3", "True"]]
+    np.testing.assert_array_equal(table.matrix(["x"])[:, 0], [1.5, np.nan, -2000.25])
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, form):
+    (tmp_path / "t.csv").write_bytes(FORMS[form].encode())
+    assert_is_clean(open_table(tmp_path / "t.csv"))
+
+
+def test_compressed_parquet_and_in_memory_tables_read_alike(tmp_path):
+    columns = {"id": ["007", "0001_01", "3"], "x": [1.5, None, -2000.25], "label": ["NA", "żółw", "True"]}
+    (tmp_path / "t.csv.gz").write_bytes(gzip.compress(CLEAN.encode()))
+    with zipfile.ZipFile(tmp_path / "t.csv.zip", "w") as archive:
+        archive.writestr("t.csv", CLEAN)
+    pd.DataFrame(columns, index=[5, 2, 9]).to_parquet(tmp_path / "t.parquet")
+    for table in [
+        *map(open_table, tmp_path.iterdir()),
+        FrameTable(pd.DataFrame(columns)),
+        FrameTable(pl.DataFrame(columns)),
+    ]:
+        assert_is_clean(table)
+
+
+def test_chunks_stay_aligned_across_blank_and_partly_empty_rows(tmp_path, monkeypatch):
+    monkeypatch.setattr(tables, "BLOCK_BYTES", 64)
+    lines = ["a,b"] + [("," if n % 7 == 0 else f",{n}" if n % 3 == 0 else f"{n},{n}") for n in range(1, 100)]
+    (tmp_path / "t.csv").write_text("\n".join(lines))
+    table, kept = open_table(tmp_path / "t.csv"), [n for n in range(100) if n % 7]
+    assert table.matrix(["b"])[:, 0].tolist() == kept
+    assert table.text(["a"])["a"].tolist() == [str(n) if n % 3 else "" for n in kept]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"id,x\n1,2\n2,3kg\n", r"t\.csv, data row 2, column 'x': '3kg'"),
+        (b'id,x\n1,"1,234"\n', "'1,234' is not a plain number"),
+        (b"id,x,x\n1,2,3\n", "more than one column named 'x'"),
+        (b"id,xx\n1,2\n", "no column 'x'. Did you mean 'xx'"),
+        (b"id,x\n1,2\n1,2\n1,2,3\n", "Expected 2 columns, got 3"),
+        ("id,x\né,2\n".encode("latin-1"), "UTF-8"),
+        (b"", "is empty"),
+    ],
+)
+def test_a_bad_file_is_named_with_its_cause(tmp_path, content, message):
+    (tmp_path / "t.csv").write_bytes(content)
+    with pytest.raises(MedalkitError, match=message):
+        open_table(tmp_path / "t.csv").matrix(["x"])

@@ -13,6 +13,7 @@ data:
 
 members: {}
 postprocess: {}
+planner: null # fills in the rest from the data; see docs/auto.md
 stream: null # for tests that ask one row at a time; see docs/sequences.md
 
 cv:

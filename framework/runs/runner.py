@@ -10,6 +10,7 @@ from framework.runs.checks import check_config, check_data
 from framework.runs.experiment import Config, Experiment, by_name
 from framework.runs.inference import make_submission
 from framework.runs.members import TrainedMember, predicts_test, train_members
+from framework.runs.planning import planned
 from framework.runs.postprocessing import FittedStep, Named, apply_steps, cross_fit
 from framework.runs.replay import check_stream, replay
 from framework.runs.scores import Outcome, Score, score
@@ -19,7 +20,7 @@ from framework.runs.stream import LiveMember, Stream
 
 def run_experiment(config: Config) -> Outcome:
     """Train whatever is not yet in the run folder, and write its submission, scores and report."""
-    experiment = Experiment(config)
+    experiment = Experiment(planned(config))
     check_config(experiment)
     competition, data = experiment.competition, experiment.data
     train, test = by_name(competition.train(data)), by_name(competition.test(data))

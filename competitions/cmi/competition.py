@@ -1,5 +1,6 @@
 """The competition: one task, whose rows are sequences."""
 
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -18,11 +19,16 @@ from framework.fingerprints import code_digest, source_digest
 from framework.metrics import Metric
 
 
+@dataclass(kw_only=True)
 class CMI(Competition):
-    """Views: `imu`, `rot`, `thm`, `tof`, and `all` for the 361 channels of imu, thm and tof side by side."""
+    """Views: `imu`, `rot`, `thm`, `tof`, and `all` for the 361 channels of imu, thm and tof side by side.
 
+    `mirror` makes left-handers look right-handed, and `turn` corrects sequences that were recorded upside down.
+    """
+
+    mirror: bool = True
+    turn: bool = True
     metric = "cmi_f1"
-    wear_: dict[str, Any]
 
     def train(self, data: DataFolder) -> list[Task]:
         parts = self._cached(data, "train", None)
@@ -35,7 +41,7 @@ class CMI(Competition):
     def from_frames(self, sequence: Any, demographics: Any) -> Task:
         """The task for pandas or polars frames with the columns of test.csv and of its demographics."""
         tables = FrameTable(sequence, "The sequence"), FrameTable(demographics, "The demographics")
-        return _task(read(*tables, Wear(**self.wear_)))
+        return _task(read(*tables, Wear(**self.wear_), **asdict(self)))
 
     def sample(self, data: DataFolder, test: Task) -> pd.DataFrame:
         return pd.DataFrame({"sequence_id": test.ids, "gesture": ""})
@@ -49,7 +55,8 @@ class CMI(Competition):
     def _cached(self, data: DataFolder, split: str, wear: Wear | None) -> dict[str, Any]:
         table, demographics = data.table(f"{split}.csv"), data.table(f"{split}_demographics.csv")
         version = (table.stamp, demographics.stamp, wear, source_digest(Path(__file__).parent), code_digest(inertial))
-        return data.cache.fetch(("cmi", table.stamp[0], split), version, lambda: read(table, demographics, wear))
+        key = ("cmi", table.stamp[0], asdict(self))
+        return data.cache.fetch(key, version, lambda: read(table, demographics, wear, **asdict(self)))
 
 
 def _task(parts: dict[str, Any]) -> Task:

@@ -1,6 +1,6 @@
 """Reads Kaggle's files, or the frames that its API passes, into rows, views and labels."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -30,7 +30,7 @@ TARGETS = {
 }
 
 
-def read(table: Table, demographics: Table, wear: Wear | None) -> dict[str, Any]:
+def read(table: Table, demographics: Table, wear: Wear | None, *, mirror: bool, turn: bool) -> dict[str, Any]:
     """The views by name, and `rows`. Without `wear` this is training data, which also gives `wear` and the labels."""
     sequences = LongTable(in_memory(table, KEYS + (LABEL_COLUMNS if wear is None else [])), *KEYS[:2])
     rows = filled_text(sequences, ["subject"]).set_axis(sequences.ids)
@@ -50,7 +50,8 @@ def read(table: Table, demographics: Table, wear: Wear | None) -> dict[str, Any]
     if wear is None:
         wear = Wear.fit(recordings)
         parts["wear"] = asdict(wear)
-    correction = wear.correction(recordings)
+    found = wear.correction(recordings)
+    correction = replace(found, mirrored=found.mirrored & mirror, turned=found.turned & turn)
     rot = correction.rot(rot)
 
     def lacks(missing: np.ndarray) -> np.ndarray:

@@ -2,7 +2,7 @@
 defaults:
   - /size: published
 
-competition: {_target_: cmi}
+competition: {_target_: cmi, mirror: true, turn: true}
 
 # Like the hidden test: one sequence at a time, in any order, and half of them with the IMU alone.
 stream:

@@ -1,48 +1,36 @@
 """Steps that go through the rows in order, and remember each group's earlier ones."""
 
 from collections import Counter
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
-from typing import Literal
+from itertools import repeat
 
 import numpy as np
 import pandas as pd
 
-from framework.data.task import Predictions, Task
+from framework.data.task import Predictions
 from framework.errors import MedalkitError, listing
-from framework.postprocess import OnlineAssigner, to_log_probs
-from framework.steps.base import Evidence, Postprocessor
+from framework.postprocess import OnlineAssigner
+from framework.steps.base import Evidence
+from framework.steps.classes import decided, log_probs
+from framework.steps.constraints import Grouped, Limited
 
 
 @dataclass(kw_only=True)
-class OnlineAssign(Postprocessor):
-    """Decides each row's class by the best assignment of its group's rows so far, at most `capacity` to a class.
+class OnlineAssign(Limited):
+    """Decides each row's class by the best assignment of its group's rows so far. Surplus rows repeat a class."""
 
-    The capacity "learn" is, for each class, the most that any training group has. Surplus rows repeat a class.
-    """
-
-    capacity: int | Literal["learn"] = "learn"
     causal = True
-
-    def fit(self, evidence: Evidence) -> None:
-        task, classes = evidence.tasks[evidence.first.task], len(evidence.target.columns)
-        if not evidence.target.has_classes:
-            raise MedalkitError(f"online_assign decides classes, but the target is {evidence.target.kind}.")
-        counts = pd.crosstab(_groups(task), task.truth(evidence.first.target))
-        learnt = counts.max().reindex(range(classes), fill_value=0).to_numpy()
-        self.capacity_ = learnt if self.capacity == "learn" else np.full(classes, self.capacity)
 
     def apply(self, evidence: Evidence) -> Predictions:
         evidence = evidence.with_first(evidence.first.within(evidence.tasks[evidence.first.task]))
         assigner = evidence.memory.setdefault("assigner", OnlineAssigner(self.capacity_))
-        rows = zip(_groups(evidence.task), to_log_probs(evidence.values), strict=True)
-        return evidence.answer(np.eye(len(self.capacity_))[[assigner.step(*row) for row in rows]])
-
-    def summary(self) -> str:
-        return "capacities " + ", ".join(map(str, np.unique(self.capacity_)[::-1]))
+        rows = zip(_or_one_group(self._groups(evidence.task)), log_probs(evidence), strict=False)
+        return decided(evidence, np.array([assigner.step(*row) for row in rows]))
 
 
 @dataclass(kw_only=True)
-class Ramp(Postprocessor):
+class Ramp(Grouped):
     """Moves from the second input to the first as a group's history grows.
 
     For the group's n-th row, the first input weighs `up_to` * min(n, rows) / rows. Only rows that both inputs cover
@@ -58,7 +46,7 @@ class Ramp(Postprocessor):
             raise MedalkitError(f"ramp needs `rows` of 1 or more, and two inputs, not {listing(evidence.inputs)}.")
         task, seen = evidence.tasks[evidence.first.task], evidence.memory.setdefault("seen", Counter())
         weights = np.empty(len(task))
-        for row, group in enumerate(_groups(task)):
+        for row, group in zip(range(len(task)), _or_one_group(self._groups(task)), strict=False):
             seen[group] += 1
             weights[row] = self.up_to * min(seen[group] / self.rows, 1)
         late, early = (
@@ -69,7 +57,5 @@ class Ramp(Postprocessor):
         return evidence.first.with_table(table.dropna())
 
 
-def _groups(task: Task) -> np.ndarray:
-    if task.groups is None:
-        raise MedalkitError("This step follows each group's rows. Set competition.group to their column.")
-    return task.groups
+def _or_one_group(groups: np.ndarray | None) -> Iterable[Hashable]:
+    return repeat(None) if groups is None else groups

@@ -1,9 +1,10 @@
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.metrics import f1_score
 
-from competitions.cmi.metric import hierarchical_f1
-from competitions.cmi.schema import GESTURES, TARGETS
+from competitions.cmi.metric import HierarchicalF1, hierarchical_f1
+from competitions.cmi.schema import COMPOSITES, GESTURES, TARGETS
 
 
 @pytest.mark.parametrize(
@@ -31,3 +32,12 @@ def test_agrees_with_scikit_learn(rows):
 def test_a_prediction_outside_the_18_is_an_error():
     with pytest.raises(ValueError, match="non_target"):
         hierarchical_f1(["Wave hello"], ["non_target"])
+
+
+@pytest.mark.parametrize("target", ["gesture", "scored", "composite"])
+def test_probabilities_of_any_target_are_scored_by_the_gestures_that_they_imply(target):
+    gestures = {"gesture": GESTURES, "scored": GESTURES[:9], "composite": COMPOSITES["gesture"].tolist()}[target]
+    rng = np.random.default_rng(0)
+    truth, predicted = rng.integers(len(gestures), size=50), rng.dirichlet(np.ones(len(gestures)), 50)
+    answers = pd.DataFrame(predicted.T, gestures).groupby(level=0).sum().idxmax()
+    assert HierarchicalF1()(truth, predicted) == pytest.approx(hierarchical_f1(np.array(gestures)[truth], answers))

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from framework.data.cells import parse_numbers
 from framework.data.tables import ParquetTable, Table, open_table
 from framework.errors import MedalkitError, listing, suggest
 from framework.files import atomic
@@ -29,16 +30,18 @@ def run(options: argparse.Namespace) -> None:
     id_column = options.id or ("id" if "id" in table else None)
     keys = [name for name in (id_column, *options.group, options.pinned) if name]
     columns = [table.find(name) for name in options.classes or table.without(map(table.find, keys)).columns]
+    if not options.classes and (options.group or not options.capacity):  # else the text may be a forgotten group
+        columns = _without_text(table, columns)
     classes = ["0", "1"] if len(columns) == 1 else columns
     log_probs = _read_scores(table, columns, options.logits)
     cells = table.text(list(dict.fromkeys(keys))) if keys else pd.DataFrame()
     for name in filter(None, (id_column, *options.group)):
         _refuse(table, name, cells[name] == "", "is empty. Fill it in, or remove the row.")
     for name in options.group:
-        respelled = cells[name].str.casefold().duplicated() & ~cells[name].duplicated()
-        _refuse(
-            table, name, respelled, "differs from an earlier group only in letter case. Spell the two alike or apart."
-        )
+        cells[name] = cells[name].str.normalize("NFC")
+        plain = cells[name].str.normalize("NFKC").str.casefold().str.replace(r"\.0*$|[\x00-\x1f]", "", regex=True)
+        complaint = "differs from an earlier group only in letter case, width or a final point. Spell them alike."
+        _refuse(table, name, plain.duplicated() & ~cells[name].duplicated(), complaint)
     if id_column:
         _refuse(table, id_column, cells[id_column].duplicated(), "repeats an earlier id. Give each row its own.")
     pinned = _read_pins(table, cells[options.pinned], classes) if options.pinned else None
@@ -52,6 +55,16 @@ def run(options: argparse.Namespace) -> None:
     _write(output, options.output)
     changed = (result.argmax(axis=1) if options.soft else result) != log_probs.argmax(axis=1)
     print(f"{changed.sum():,} of {len(changed):,} rows left their most probable class.", file=sys.stderr)
+
+
+def _without_text(table: Table, columns: list[str]) -> list[str]:
+    if not columns or (chunk := next(table.chunks(columns), None)) is None:
+        return columns
+    parsed = {name: parse_numbers(chunk[name], table.comma_is_decimal) for name in columns}
+    text = [name for name, (numbers, wrong) in parsed.items() if wrong is not None and numbers.null_count == len(chunk)]
+    if text:
+        print(f"Left out, as they hold text: {listing(text)}.", file=sys.stderr)
+    return [name for name in columns if name not in text]
 
 
 def _ids(table: Table, column: str) -> pd.Series:
@@ -74,7 +87,7 @@ def _read_scores(table: Table, columns: list[str], logits: bool) -> np.ndarray:
     try:
         values = table.matrix(columns)
     except MedalkitError as error:
-        raise MedalkitError(f"{error}\n{advice}") from None
+        raise MedalkitError(f"{str(error).partition(' Write it like')[0]} {advice}") from None
     for name, column in zip(columns, values.T, strict=True):
         _refuse(table, name, ~(column < np.inf), "is empty or not finite. Fill it in, or remove the row.")
         if not logits:

@@ -26,6 +26,8 @@ def run(tmp_path, monkeypatch, capsys):
     "text",
     [
         CLEAN,
+        CLEAN.replace("\n", ",note\n"),
+        CLEAN.replace("7,a", "7,\u00e9").replace("3,a", "3,e\u0301"),
         CLEAN.replace(",", ";").replace(".", ","),
         "\ufeffModel 3\r\n\r\n" + CLEAN.replace("\n", "\r\n\r\n").replace("subject", "Subject"),
     ],
@@ -81,6 +83,7 @@ def test_a_file_without_rows_gives_a_header(run):
         (CLEAN.replace("2,b", "2,"), PER_SUBJECT, "data row 2, column 'subject' is empty"),
         (CLEAN.replace("3,a", "2,a"), PER_SUBJECT, "repeats an earlier id"),
         (CLEAN.replace("3,a", "3,A"), PER_SUBJECT, "only in letter case"),
+        (CLEAN.replace("3,a", "3,\uff41."), PER_SUBJECT, "data row 3, column 'subject' differs"),
         (CLEAN.replace("2,b", "2,a"), PER_SUBJECT, "Group 'a' has 3 rows"),
         (CLEAN, "--capacity 2", "Name the class columns with --classes"),
         (CLEAN, "--group subjet --capacity 1", "Did you mean 'subject'"),

@@ -54,7 +54,9 @@ def test_a_constraint_helps_and_a_stored_run_repeats_it(run, overrides):
     pd.testing.assert_frame_equal(StoredRun(outcome.folder).submission(), outcome.submission)
 
 
-@pytest.mark.parametrize("preset", ["marginals", "soft_equalize", "thresholds", "stacking", "cut_points"])
+@pytest.mark.parametrize(
+    "preset", ["marginals", "soft_equalize", "thresholds", "stacking", "cut_points", "online_assign"]
+)
 def test_each_other_preset_runs_and_is_stored(run, preset):
     outcome = run(f"+postprocess={preset}")
     assert outcome.final == preset

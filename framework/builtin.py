@@ -34,6 +34,8 @@ plugin = Plugin(
             "grid_stems": "framework.models.sequences.stems.GridStems",
             "sequence_image": "framework.models.sequences.imaging.SequenceImage",
             "mlp": "framework.models.encoders.mlp.MLP",
+            "ranking": "framework.models.encoders.ranking.Ranking",
+            "strided_cnn": "framework.models.encoders.strided_cnn.StridedCNN",
         },
         "fusion": {
             "concat": "framework.models.fusion.Concat",

@@ -16,4 +16,6 @@ POSTPROCESSORS = {
     "online_assign": "framework.steps.online.OnlineAssign",
     "ramp": "framework.steps.online.Ramp",
     "repeat": "framework.steps.repeat.Repeat",
+    "cost_minimisation": "framework.steps.paths.CostMinimisation",
+    "snap_to_grid": "framework.steps.paths.SnapToGrid",
 }

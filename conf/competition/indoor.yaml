@@ -1,0 +1,2 @@
+_target_: indoor
+sites: test # the sites of the test paths; or all, or a list of ids

@@ -154,7 +154,8 @@ class Predictions:
 
     def within(self, task: Task) -> "Predictions":
         """The predictions for the task's rows, in its order."""
-        return self.with_table(self.table.loc[task.ids[task.ids.isin(self.table.index)]])
+        positions = self.table.index.get_indexer(task.ids)
+        return self.with_table(self.table.take(positions[positions >= 0]))
 
 
 def prediction_table(task: Task, target: str, values: np.ndarray) -> pd.DataFrame:

@@ -90,9 +90,7 @@ class Network(Learner):
 
     @torch.no_grad()  # inference mode would leave weights that it moves to a device unfit for `update`
     def predict(self, task: Task, context: Context) -> dict[str, pd.DataFrame]:
-        device = choose_device(context.hardware.device)
-        self.graph.eval().to(device)
-        read = self.reader(task.unlabelled(), device)
+        read = self.reader(task.unlabelled(), self._ready_to_predict(context))
         batches = self.sampler.prediction(task, self.batch_size)
         parts = [self.activations(read(positions)) for positions in batches]
         order = np.argsort(np.concatenate(batches))
@@ -149,6 +147,14 @@ class Network(Learner):
         self.graph = self._build()
         self.graph.load_state_dict(safetensors.torch.load_file(folder / WEIGHTS_FILE))
         lay_out_channels_last(self.graph)
+
+    def _ready_to_predict(self, context: Context) -> torch.device:
+        """Walking every layer takes as long as predicting one row, so it is done only when something must change."""
+        device = choose_device(context.hardware.device)
+        place = next(self.graph.parameters()).device
+        if self.graph.training or place.type != device.type or device.index not in (None, place.index):
+            self.graph.eval().to(device)
+        return device
 
     def _prepare(self, task: Task) -> None:
         self.inputs = {name: ViewInput().fit(task.view(name)) for name in self.encoders}

@@ -35,8 +35,9 @@ class LiveMember:
         return task.keep_views(self.unfitted.view_names(task)).take(wanted & self.covers(task))
 
     def predict(self, task: Task) -> Named:
+        models = self.models if len(task) else []
         results = [
-            predict(model, partition_of(self.plan, task, job.partition), context) for job, model, context in self.models
+            predict(model, partition_of(self.plan, task, job.partition), context) for job, model, context in models
         ]
         return combine(self.plan.name, task, results, self.targets)
 

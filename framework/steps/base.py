@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from framework.data.competition import Competition
 from framework.data.folder import DataFolder
@@ -56,9 +57,9 @@ class Evidence:
 
     def answer(self, values: np.ndarray) -> Predictions:
         """The first input with these (n, columns) in place of its own."""
-        table = self.first.table.copy()
-        table[list(self.target.columns)] = np.asarray(values, dtype=np.float64)
-        return self.first.with_table(table)
+        old = self.first.table
+        new = pd.DataFrame(np.array(values, dtype=np.float64), old.index, list(self.target.columns))
+        return self.first.with_table(new if old.columns.equals(new.columns) else old.assign(**new))
 
     def with_first(self, predictions: Predictions) -> "Evidence":
         return replace(self, inputs={**self.inputs, next(iter(self.inputs)): predictions})

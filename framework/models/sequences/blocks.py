@@ -83,6 +83,13 @@ class GridNet(nn.Module):
             self.out_features = width
 
     def forward(self, frames: Tensor) -> Tensor:
+        if self.training:
+            return self._encode(frames)
+        # A range sensor often sees nothing, and one blank frame can stand for them all.
+        filled = frames.any(dim=1)
+        return self._encode(functional.pad(frames[filled], (0, 0, 1, 0)))[filled.cumsum(dim=0) * filled]
+
+    def _encode(self, frames: Tensor) -> Tensor:
         grids = functional.avg_pool2d(frames.reshape(-1, 1, self.side, self.side), self.shrink)
         # Channels-last throughout, in the gradient too: a mean over the image's own axes would break that.
         maps = self.layers(grids[:, 0, :, :, None].permute(0, 3, 1, 2))

@@ -12,7 +12,6 @@ from torch import Tensor
 from framework.data.task import Target, Task, prediction_table
 from framework.errors import MedalkitError
 from framework.models.batch import Batch, Padded
-from framework.models.devices import choose_device
 from framework.models.encoders.base import Encoder
 from framework.models.fusion import Fusion
 from framework.models.graph import Graph
@@ -93,9 +92,7 @@ class SequenceNetwork(Network):
             return super().predict(task, context)
         if task.groups is None:
             raise MedalkitError("This member looks across a group's rows, so the test needs the group's column too.")
-        device = choose_device(context.hardware.device)
-        graph.eval().to(device)
-        read = self.reader(task.unlabelled(), device)
+        read = self.reader(task.unlabelled(), self._ready_to_predict(context))
         batches = self.sampler.prediction(task, self.batch_size)
         parts = [torch.stack([graph.embed(one)[0] for one in self.variants(read(rows))]).mean(0) for rows in batches]
         embeddings = torch.cat(parts)[np.argsort(np.concatenate(batches))]

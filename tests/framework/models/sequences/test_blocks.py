@@ -59,6 +59,8 @@ def test_dropout_keeps_the_mean_and_drops_its_share_everywhere(p):
 
 def test_the_grid_net_reads_row_major_images():
     net, frames = GridNet(4, [[3, 3]], dropout=0).eval(), torch.randn(5, 16)
+    frames[[0, 3]] = 0
+    net.layers[1].bias.data += 1
     torch.testing.assert_close(net(frames), net.layers(frames.reshape(5, 1, 4, 4)).mean((2, 3)))
 
 

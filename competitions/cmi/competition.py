@@ -29,6 +29,7 @@ class CMI(Competition):
     mirror: bool = True
     turn: bool = True
     metric = "cmi_f1"
+    server = "competitions.cmi.serving.serve"
 
     def train(self, data: DataFolder) -> list[Task]:
         parts = self._cached(data, "train", None)

@@ -1,5 +1,7 @@
 """A stored run as the `predict` function that Kaggle's evaluation API calls."""
 
+import os
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -27,3 +29,15 @@ def predictor(run: Path | str, device: str = "auto") -> Callable[[Any, Any], str
         return str(stream.answer(task)[final].table.iloc[0].idxmax())
 
     return predict
+
+
+def serve(run: Path, data: Path) -> None:
+    """What an exported notebook runs. Outside Kaggle's hidden rerun, it answers the public test files."""
+    sys.path.append(str(data))  # the API's package comes with the competition's files
+    from kaggle_evaluation.cmi_inference_server import CMIInferenceServer
+
+    server = CMIInferenceServer(predictor(run))
+    if os.getenv("KAGGLE_IS_COMPETITION_RERUN"):
+        server.serve()
+    else:
+        server.run_local_gateway(data_paths=(str(data / "test.csv"), str(data / "test_demographics.csv")))

@@ -14,13 +14,18 @@ from framework.state import Stateful
 
 @dataclass(frozen=True, kw_only=True)
 class Hardware:
-    """Where networks run, and the precision that they train in. They always predict in fp32."""
+    """Where networks run, and the precision that they train in. They always predict in fp32.
+
+    `devices` above 1 trains each network in that many processes with DDP. `compile` trains it under `torch.compile`.
+    """
 
     device: str = "auto"
     precision: Literal["auto", "fp32", "bf16", "fp16"] = "auto"
+    devices: int = 1
+    compile: bool = False
 
 
-def _ignore(_: object) -> None:
+def _ignore(*_: object) -> None:
     pass
 
 
@@ -29,6 +34,7 @@ class Context:
     """What a job gives its member.
 
     `scratch` survives a kill, for checkpoints. `progress` takes the share done; `announce` prints a line once per run.
+    `log` takes figures for the learning curve, and their epoch, counted from 1.
     In a stream, `memory` holds whatever the member wants to keep from earlier rows; elsewhere it is None.
     """
 
@@ -37,6 +43,7 @@ class Context:
     scratch: Path | None = None
     progress: Callable[[float], None] = _ignore
     announce: Callable[[str], None] = _ignore
+    log: Callable[[dict[str, float], int], None] = _ignore
     memory: dict[str, Any] | None = None
 
 

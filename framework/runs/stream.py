@@ -127,12 +127,12 @@ def _joined(tasks: Sequence[Task]) -> Task:
     return replace(
         tasks[0],
         rows=pd.concat([task.rows for task in tasks], ignore_index=True),
-        views={name: _joined_view([task.views[name] for task in tasks]) for name in tasks[0].views},
-        labels={name: _joined_view([task.labels[name] for task in tasks]) for name in tasks[0].labels},
+        views={name: joined_view([task.views[name] for task in tasks]) for name in tasks[0].views},
+        labels={name: joined_view([task.labels[name] for task in tasks]) for name in tasks[0].labels},
     )
 
 
-def _joined_view(views: Sequence[View]) -> View:
+def joined_view(views: Sequence[View]) -> View:
     parts, absent = [view.read() for view in views], ~np.concatenate([view.present for view in views])
     if isinstance(parts[0], Ragged):
         offsets = np.concatenate([[0], *(view.lengths for view in views)]).cumsum()

@@ -43,7 +43,8 @@ if __name__ == "__main__":
         for function in (row_by_row, all_at_once):
             function(inputs[0][:5], inputs[1][:5], np.array([0, 5]))
         (expected, slow), (found, fast) = timed(row_by_row, *inputs), timed(all_at_once, *inputs)
+        again = timed(all_at_once, *inputs)[1]  # the first call also pays for fresh memory
         print(
-            f"{steps:>7,} steps: loop {slow:.4f} s, medalkit {fast:.5f} s, {slow / fast:.0f}x; "
-            f"largest difference {np.abs(found - expected).max():.1e}"
+            f"{steps:>7,} steps: loop {slow:.4f} s, medalkit {fast:.5f} s, {slow / fast:.0f}x, "
+            f"and {slow / again:.0f}x when repeated; largest difference {np.abs(found - expected).max():.1e}"
         )

@@ -5,11 +5,12 @@ Quaternions are (steps, 4), scalar first, and map the sensor's frame to a world 
 A missing reading is NaN, and so is everything that is computed from it.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 GRAVITY = 9.81
+BLOCK_STEPS = 4096
 
 
 def unit_quaternions(quaternions: np.ndarray) -> np.ndarray:
@@ -20,6 +21,10 @@ def unit_quaternions(quaternions: np.ndarray) -> np.ndarray:
 
 def rotation_matrices(quaternions: np.ndarray) -> np.ndarray:
     """(steps, 3, 3) from unit quaternions."""
+    return _in_blocks(_matrices, quaternions)
+
+
+def _matrices(quaternions: np.ndarray) -> np.ndarray:
     w, x, y, z = np.ascontiguousarray(quaternions.T)
     halves = [
         [0.5 - y * y - z * z, x * y - w * z, x * z + w * y],
@@ -54,12 +59,15 @@ def linear_acceleration(acceleration: np.ndarray, matrices: np.ndarray, gravity:
 
 def angular_velocity(quaternions: np.ndarray, offsets: np.ndarray, rate_hz: float) -> np.ndarray:
     """(steps, 3) radians a second about the sensor's axes, from each step to the next; 0 at a sequence's last."""
-    inverse = quaternions * np.array([1, -1, -1, -1], dtype=quaternions.dtype)
-    turn = multiply(inverse, _following(quaternions, offsets))
+    return rate_hz * _in_blocks(_rotation_vectors, quaternions, _following(quaternions, offsets))
+
+
+def _rotation_vectors(before: np.ndarray, after: np.ndarray) -> np.ndarray:
+    turn = multiply(before * np.array([1, -1, -1, -1], dtype=before.dtype), after)
     sine = magnitude(turn[:, 1:])
     # q and -q are one rotation: taking the short way round makes the files' sign jumps harmless.
     angle = np.copysign(2 * np.arctan2(sine, np.abs(turn[:, :1])), turn[:, :1])
-    return turn[:, 1:] * (rate_hz * angle / np.where(sine > 0, sine, 1))
+    return turn[:, 1:] * (angle / np.where(sine > 0, sine, 1))
 
 
 def angular_distance(velocity: np.ndarray, rate_hz: float) -> np.ndarray:
@@ -108,6 +116,12 @@ def band_power(
 def magnitude(vectors: np.ndarray) -> np.ndarray:
     """(steps, 1) Euclidean lengths."""
     return np.sqrt(np.einsum("ij,ij->i", vectors, vectors))[:, None]
+
+
+def _in_blocks(function: Callable[..., np.ndarray], *arrays: np.ndarray) -> np.ndarray:
+    """Apply a function of single steps to a few at a time, so that its many temporaries stay in the CPU's cache."""
+    starts = range(0, max(len(arrays[0]), 1), BLOCK_STEPS)
+    return np.concatenate([function(*(array[start : start + BLOCK_STEPS] for array in arrays)) for start in starts])
 
 
 def _following(values: np.ndarray, offsets: np.ndarray) -> np.ndarray:

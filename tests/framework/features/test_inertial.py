@@ -9,7 +9,8 @@ OFFSETS = np.array([0, 7, 7, 8, 30])
 
 
 @pytest.fixture(params=range(3))
-def rotations(request):
+def rotations(request, monkeypatch):
+    monkeypatch.setattr(inertial, "BLOCK_STEPS", 4 + 20 * request.param)
     return Rotation.random(30, np.random.default_rng(request.param))
 
 

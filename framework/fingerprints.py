@@ -1,11 +1,15 @@
 """Short digests of data, settings and source code."""
 
+import ast
 import functools
 import hashlib
+import importlib.util
 import inspect
+import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from types import ModuleType
+from typing import Any, TypeGuard
 
 import numpy as np
 import pandas as pd
@@ -49,7 +53,49 @@ def source_digest(path: Path) -> str:
 
 
 def code_digest(definition: Any) -> str:
-    """A digest of the modules that define a function, or a class and its bases. Compiled code has none."""
-    modules = map(inspect.getmodule, getattr(definition, "__mro__", [definition]))
-    files = dict.fromkeys(getattr(module, "__file__", None) or "" for module in modules)
-    return digest([source_digest(Path(file)) for file in files if file.endswith(".py")])
+    """A digest of the source behind a function, or a class and its bases, and of what it imports that can be edited."""
+    parts = getattr(definition, "__mro__", [definition])
+    modules = {part: sys.modules.get(part.__module__) for part in parts}
+    pending, files = [module for module in modules.values() if module and _file(module)], {}
+    while pending:
+        if (module := pending.pop()).__name__ not in files:
+            files[module.__name__] = source_digest(Path(_file(module)))
+            pending += _editable_imports(module)
+    typed_in = [part for part, module in modules.items() if part.__module__ == "__main__" and not _file(module)]
+    return digest(sorted(files.values()), list(map(_compiled, typed_in)))
+
+
+def _file(module: ModuleType | None) -> str:
+    path = getattr(module, "__file__", None) or ""
+    return path if path.endswith(".py") else ""
+
+
+def _is_editable(module: ModuleType | None) -> TypeGuard[ModuleType]:
+    is_standard = module is None or module.__name__.partition(".")[0] in sys.stdlib_module_names
+    return bool(_file(module)) and not is_standard and "-packages" not in _file(module)
+
+
+@functools.cache
+def _editable_imports(module: ModuleType) -> list[ModuleType]:
+    names = []
+    for node in ast.parse(Path(_file(module)).read_bytes()).body if _is_editable(module) else ():
+        if isinstance(node, ast.Import):
+            names += [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            parent = importlib.util.resolve_name("." * node.level + (node.module or ""), module.__package__)
+            names += [parent, *(f"{parent}.{alias.name}" for alias in node.names)]
+    return list(filter(_is_editable, map(sys.modules.get, names)))
+
+
+def _compiled(value: Any) -> Any:
+    """What stands in for the source of a class or function that was typed into a notebook."""
+    value = getattr(value, "__code__", value)
+    if inspect.iscode(value):
+        return value.co_code, value.co_names, list(map(_compiled, value.co_consts))
+    if inspect.isclass(value):
+        return [_compiled(item) for item in vars(value).values() if inspect.isfunction(item) or _is_plain(item)]
+    return value if _is_plain(value) else None
+
+
+def _is_plain(value: Any) -> bool:
+    return isinstance(value, int | float | str | tuple)

@@ -1,6 +1,6 @@
 """Fitted state on disk as JSON, safetensors and Parquet, which load without running code."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +29,17 @@ class Stateful:
 
     def load(self, folder: Path) -> None:
         self.set_state(read_state(folder))
+
+
+def save_each(parts: Iterable[Stateful], folder: Path) -> None:
+    for number, part in enumerate(parts):
+        (folder / str(number)).mkdir(parents=True, exist_ok=True)
+        part.save(folder / str(number))
+
+
+def load_each(parts: Iterable[Stateful], folder: Path) -> None:
+    for number, part in enumerate(parts):
+        part.load(folder / str(number))
 
 
 def write_state(folder: Path, state: Any) -> None:

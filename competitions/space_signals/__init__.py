@@ -6,7 +6,6 @@ plugin = Plugin(
     components={
         "competition": {"space_signals": "competitions.space_signals.competition.SpaceSignals"},
         "adapter": {
-            "restored_symbol": "competitions.space_signals.images.RestoredSymbol",
             "suit_colour": "competitions.space_signals.images.SuitColour",
             "median_filter": "competitions.space_signals.images.MedianFilter",
         },

@@ -3,10 +3,12 @@ target: ???
 id: null
 kind: null
 positive: null
+separator: null
 group: null
 weight: null
 metadata: []
 train_file: train.csv
 test_file: test.csv
 sample_file: sample_submission.csv
+labels_file: null
 extra_file: null

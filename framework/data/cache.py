@@ -88,7 +88,7 @@ def _write(folder: Path, contents: dict[str, Any]) -> None:
         parts = view.contents()
         arrays = {key: f"{number}-{key}.npy" for key, part in parts.items() if isinstance(part, np.ndarray)}
         for key, file in arrays.items():
-            np.save(folder / file, parts.pop(key), allow_pickle=False)
+            np.save(folder / file, np.asarray(parts.pop(key)), allow_pickle=False)
         described[name] = (f"{type(view).__module__}:{type(view).__qualname__}", parts, arrays, view.fingerprint)
     write_state(folder, (list(contents), {name: contents[name] for name in contents if name not in views}, described))
 

@@ -1,5 +1,6 @@
-"""Turns columns of cells into numbers, as spreadsheets in any locale write them."""
+"""Turns columns of cells into numbers and times, as spreadsheets in any locale write them."""
 
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -27,3 +28,8 @@ def parse_numbers(cells: pa.ChunkedArray, comma_is_decimal: bool) -> tuple[pa.Ch
     unreadable = pc.invert(pc.match_substring_regex(text, NUMBER)).fill_null(False)
     numbers = pc.cast(pc.if_else(unreadable, None, text), pa.float64())
     return numbers, unreadable if pc.any(unreadable).as_py() else None
+
+
+def parse_times(cells: pd.Series) -> pd.Series:
+    """ISO 8601 dates and times in UTC, missing where a cell is anything else."""
+    return pd.to_datetime(cells, format="ISO8601", errors="coerce", utc=True)

@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from framework.data.cells import parse_times
 from framework.data.task import Task
 from framework.errors import MedalkitError, listing
 
@@ -162,7 +163,7 @@ def _by_time(values: pd.Series, count: int) -> np.ndarray:
     """Blocks of about equal size in time order, equal times together. The first only trains."""
     times = pd.to_numeric(values, errors="coerce")
     if times.isna().any():
-        times = pd.to_datetime(values, format="ISO8601", errors="coerce", utc=True)
+        times = parse_times(values)
     if times.isna().any():
         row = times.isna().idxmax()
         raise MedalkitError(

@@ -27,4 +27,4 @@ class SequenceCompetition(TableCompetition):
             raise MedalkitError("Set competition.id to the column that says which sequence a line belongs to.")
         if self.extra_file:
             raise MedalkitError("competition.extra_file is not read for sequences. Append its lines to the train file.")
-        return LongTable(data.table(name), self.id, self.step)
+        return LongTable(super()._table(data, name), self.id, self.step)

@@ -1,5 +1,6 @@
 """Puts predictions in the sample's format, and checks the result against the sample."""
 
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -11,13 +12,21 @@ from framework.files import atomic
 from framework.metrics import RMSLE, Metric, top_classes
 
 
-def format_predictions(predictions: pd.DataFrame, target: Target, columns: list[str], metric: Metric) -> pd.DataFrame:
-    """The submission's `columns` by id: labels, a ranking, probabilities or values, as the sample and metric ask."""
+def format_predictions(
+    predictions: pd.DataFrame, target: Target, columns: list[str], metric: Metric, separator: str | None = None
+) -> pd.DataFrame:
+    """The submission's `columns` by id: labels, a ranking, probabilities or values, as the sample and metric ask.
+
+    A `separator` joins a row's labels in one column.
+    """
     values = predictions[list(target.columns)].to_numpy()
     if isinstance(metric, RMSLE):
         values = values.clip(min=0)
     if target.has_classes and len(columns) == 1:
         return pd.DataFrame({columns[0]: _one_column(values, target, metric)}, index=predictions.index)
+    if separator and len(columns) == 1:
+        tags = [separator.join(compress(target.columns, row)) for row in values > 0.5]
+        return pd.DataFrame({columns[0]: tags}, index=predictions.index)
     if target.kind == "multilabel" and metric.submits == "labels":
         values = (values > 0.5).astype(int)
     table = pd.DataFrame(values, predictions.index, list(target.columns))

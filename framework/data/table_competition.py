@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,7 @@ from framework.data.adapters.base import Adapter, Source, read_views
 from framework.data.adapters.columns import Columns
 from framework.data.competition import Competition
 from framework.data.folder import DataFolder
+from framework.data.joined import JoinedTable
 from framework.data.submission import format_predictions
 from framework.data.tables import StackedTable, Table
 from framework.data.targets import filled_text, finite_numbers, read_target
@@ -18,6 +19,7 @@ from framework.data.task import Target, TargetKind, Task
 from framework.data.views import ArrayView, View
 from framework.errors import MedalkitError
 from framework.metrics import Metric
+from framework.state import load_each, save_each
 
 TASK = "main"
 IS_EXTRA = "is extra"
@@ -27,14 +29,17 @@ IS_EXTRA = "is extra"
 class TableCompetition(Competition):
     """One row per id in a training and a test table, with any adapters as its views.
 
-    Without `id`, rows are numbered from 0. `metadata` names columns for folds and postprocessors; like `id`, `group`,
-    `weight` and columns that the test lacks, they are not features. `extra_file` holds rows used only for training.
+    Without `id`, the test rows take the sample's ids in order, or are numbered from 0. `metadata` names columns for
+    folds and postprocessors; like `id`, `group`, `weight` and columns that the test lacks, they are not features.
+    `separator` splits a target column that lists several labels. `labels_file` holds the target by id, if the training
+    file does not. `extra_file` holds rows used only for training.
     """
 
     target: str | Sequence[str]
     id: str | None = None
     kind: TargetKind | None = None
     positive: str | int | bool | None = None
+    separator: str | None = None
     group: str | None = None
     weight: str | None = None
     metadata: Sequence[str] = ()
@@ -42,6 +47,7 @@ class TableCompetition(Competition):
     train_file: str = "train.csv"
     test_file: str = "test.csv"
     sample_file: str | None = "sample_submission.csv"
+    labels_file: str | None = None
     extra_file: str | None = None
 
     @property
@@ -65,7 +71,7 @@ class TableCompetition(Competition):
             rows = pd.concat([rows.assign(**{IS_EXTRA: False}), self._extra_rows(extra)])
             table = StackedTable([table, extra])
         positive = None if self.positive is None else str(self.positive)
-        target, labels = read_target(table, self.target_columns, self.kind, positive)
+        target, labels = read_target(table, self.target_columns, self.kind, positive, self.separator)
         self.kind_, self.columns_ = target.kind, target.columns
         views = self._views(data, table, spare, fit=True)
         labelled = {self.target_name: ArrayView(labels)}
@@ -75,6 +81,8 @@ class TableCompetition(Competition):
     def test(self, data: DataFolder) -> list[Task]:
         table = self._table(data, self.test_file)
         rows = self._rows(table, training=False)
+        if self.id is None and self.sample_file:
+            rows.index = self._ids_in_order(data.table(self.sample_file), table, len(rows))
         group = self.group if self.group in rows else None
         return [Task(TASK, rows, self._views(data, table, [], fit=False), self._targets(), group=group)]
 
@@ -86,18 +94,32 @@ class TableCompetition(Competition):
         return table.text([id_column, *(name for name in table.columns if name != id_column)])
 
     def submission(self, predictions: pd.DataFrame, sample: pd.DataFrame, metric: Metric) -> pd.DataFrame:
-        return format_predictions(predictions, self._targets()[self.target_name], list(sample.columns[1:]), metric)
+        target = self._targets()[self.target_name]
+        return format_predictions(predictions, target, list(sample.columns[1:]), metric, self.separator)
 
-    def get_state(self) -> dict[str, Any]:
-        return super().get_state() | {"adapters_": {name: item.get_state() for name, item in self.adapters.items()}}
+    def save(self, folder: Path) -> None:
+        super().save(folder)
+        save_each(self.adapters.values(), folder / "views")
 
-    def set_state(self, state: Mapping[str, Any]) -> None:
-        super().set_state(state)
-        for name, adapter in self.adapters.items():
-            adapter.set_state(state["adapters_"][name])
+    def load(self, folder: Path) -> None:
+        super().load(folder)
+        load_each(self.adapters.values(), folder / "views")
 
     def _table(self, data: DataFolder, name: str) -> Table:
-        return data.table(name)
+        if name != self.train_file or self.labels_file is None:
+            return data.table(name)
+        if self.id is None:
+            raise MedalkitError("Set competition.id to the column that joins the labels file to the training file.")
+        return JoinedTable(data.table(name), data.table(self.labels_file), self.id)
+
+    def _ids_in_order(self, sample: Table, test: Table, rows: int) -> pd.Index:
+        """The sample's ids for a test file that has none: numbers count its rows, wherever the sample lists them."""
+        ids = sample.text(sample.columns[:1]).iloc[:, 0]
+        if len(ids) != rows:
+            raise MedalkitError(f"{sample.origin} has {len(ids):,} rows, but {self.test_file} has {rows:,}.")
+        if sample.columns[0] in test:
+            raise MedalkitError(f"{self.test_file} has the sample's ids. Set competition.id={sample.columns[0]}.")
+        return pd.Index(sorted(ids, key=int) if ids.str.isdigit().all() else ids).rename(None)
 
     def _targets(self) -> dict[str, Target]:
         return {self.target_name: Target(self.kind_, self.columns_)}

@@ -1,5 +1,6 @@
 """Reads target columns into a `Target` and its labels."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -31,20 +32,33 @@ def finite_numbers(table: Table, columns: Sequence[str]) -> np.ndarray:
 
 
 def read_target(
-    table: Table, columns: Sequence[str], kind: TargetKind | None = None, positive: str | None = None
+    table: Table,
+    columns: Sequence[str],
+    kind: TargetKind | None = None,
+    positive: str | None = None,
+    separator: str | None = None,
 ) -> tuple[Target, np.ndarray]:
-    """The target, and its labels: class numbers (n,) or floats (n, columns)."""
+    """The target, and its labels: class numbers (n,) or floats (n, columns).
+
+    With a `separator`, one column lists each row's labels. Several columns of classes are one-hot.
+    """
+    if separator:
+        listed = table.text(columns[:1]).iloc[:, 0].str.replace(rf"\s*{re.escape(separator)}\s*", "\n", regex=True)
+        tags = listed.str.get_dummies("\n")
+        return Target("multilabel", tuple(tags)), tags.to_numpy(dtype=np.float64)
     text = filled_text(table, columns)
     kind = kind or _guess_kind(table, text)
     if kind == "regression":
         return Target(kind, tuple(columns)), finite_numbers(table, columns)
-    if kind == "multilabel":
+    if kind == "multilabel" or len(columns) > 1:
         flags = _flags(text)
         for row, column in np.argwhere(np.isnan(flags))[:1]:
             raise MedalkitError(f"{table.place(row, columns[column])}: {text.iat[row, column]!r} must be 0 or 1.")
-        return Target(kind, tuple(columns)), flags
-    if len(columns) != 1:
-        raise MedalkitError(f"A {kind} target is one column, not {listing(columns)}. Name one, or change the kind.")
+        if kind == "multilabel":
+            return Target(kind, tuple(columns)), flags
+        for row in np.flatnonzero(flags.sum(axis=1) != 1)[:1]:
+            raise MedalkitError(f"{table.place(row, columns[0])}: The row has no single class. Set kind: multilabel.")
+        return Target("multiclass", tuple(columns)), flags.argmax(axis=1)
     classes = _classes(table, text.iloc[:, 0], kind, positive)
     labels = pd.Index(classes).get_indexer(text.iloc[:, 0]).astype(np.int64)
     return Target("binary" if len(classes) == 2 else "multiclass", tuple(classes)), labels
@@ -60,7 +74,8 @@ def _as_numbers(values: Sequence[str]) -> np.ndarray:
 
 def _guess_kind(table: Table, text: pd.DataFrame) -> TargetKind:
     if text.shape[1] > 1:
-        return "regression" if np.isnan(_flags(text)).any() else "multilabel"
+        ones = _flags(text).sum(axis=1)
+        return "regression" if np.isnan(ones).any() else "multiclass" if (ones == 1).all() else "multilabel"
     numbers = _as_numbers(text.iloc[:, 0].unique())
     if np.isnan(numbers).mean() > 0.5:
         return "multiclass"

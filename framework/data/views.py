@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import scipy.sparse
 
 from framework.fingerprints import digest
 
@@ -20,7 +21,7 @@ class View(ABC):
     @property
     @abstractmethod
     def kind(self) -> str:
-        """One of image, waveform, vector, table or sequence."""
+        """One of image, waveform, vector, table, sequence or sparse."""
 
     @property
     @abstractmethod
@@ -196,3 +197,32 @@ class SequenceView(View):
         offsets = np.concatenate([[0], np.cumsum(lengths)])
         steps = np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])
         return Ragged(np.asarray(self.values[steps]), offsets)
+
+
+@dataclass(eq=False, repr=False)
+class SparseView(View):
+    """Vectors that are mostly zeros, such as term counts, read as a CSR array. The fields are that format's."""
+
+    values: np.ndarray
+    columns: np.ndarray
+    offsets: np.ndarray
+    width: int
+
+    @classmethod
+    def from_matrix(cls, matrix: Any) -> "SparseView":
+        rows = scipy.sparse.csr_array(matrix)
+        return cls(rows.data, rows.indices, rows.indptr, rows.shape[1])
+
+    @property
+    def kind(self) -> str:
+        return "sparse"
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (self.width,)
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def _read(self, positions: np.ndarray) -> scipy.sparse.csr_array:
+        return scipy.sparse.csr_array((self.values, self.columns, self.offsets), (len(self), self.width))[positions]

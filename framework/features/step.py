@@ -10,7 +10,7 @@ import pandas as pd
 from framework.data.task import Task
 from framework.data.views import View
 from framework.models.member import Context, Member
-from framework.state import Stateful
+from framework.state import Stateful, load_each, save_each
 
 
 @dataclass(kw_only=True)
@@ -65,13 +65,7 @@ class WithFeatures(Member):
         return self.member.predict(self.transform(task), context)
 
     def save(self, folder: Path) -> None:
-        for name, part in self._parts().items():
-            (folder / name).mkdir(parents=True, exist_ok=True)
-            part.save(folder / name)
+        save_each([self.member, *self.steps], folder)
 
     def load(self, folder: Path) -> None:
-        for name, part in self._parts().items():
-            part.load(folder / name)
-
-    def _parts(self) -> dict[str, Stateful]:
-        return {f"step-{number}": step for number, step in enumerate(self.steps)} | {"member": self.member}
+        load_each([self.member, *self.steps], folder)

@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+import scipy.sparse
 from scipy.special import softmax
 from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.dummy import DummyClassifier
@@ -20,7 +21,15 @@ from framework.errors import MedalkitError, listing
 from framework.models.member import Context, Member
 from framework.models.tabular import TableEncoding, check_flat, gather, row_weights
 
-TRUSTED_PACKAGES = ("sklearn.", "numpy.", "scipy.sparse.", "scipy.special.", "pandas.", "collections.")
+TRUSTED_PACKAGES = (
+    "sklearn.",
+    "numpy.",
+    "scipy.sparse.",
+    "scipy.special.",
+    "pandas.",
+    "collections.",
+    "builtins.bytearray",
+)
 
 
 @dataclass(kw_only=True)
@@ -28,6 +37,7 @@ class Estimator(Member):
     """A scikit-learn estimator, or a list of steps that ends in one.
 
     It receives `numbers`, with categories one-hot and gaps filled unless it handles them, or the `frame` as it is.
+    Beside a sparse view, the others are standardised. `floor` is added to every probability.
     """
 
     estimator: Any
@@ -35,6 +45,7 @@ class Estimator(Member):
     target: str | None = None
     inputs: Literal["numbers", "frame"] = "numbers"
     class_weight: Literal["balanced"] | None = None
+    floor: float = 0.0
 
     @property
     def template(self) -> Any:
@@ -42,7 +53,7 @@ class Estimator(Member):
 
     def check(self, task: Task) -> None:
         kind, final = task.target(self.target or task.main_target).kind, _final_step(self.template)[1]
-        check_flat(task, self.view_names(task))
+        check_flat(task, _dense(task, self.view_names(task)))
         if not (is_regressor if kind == "regression" else is_classifier)(final):
             raise MedalkitError(f"{type(final).__name__} cannot predict a {kind} target. Choose another estimator.")
         if (task.weight or self.class_weight) and not has_fit_parameter(final, "sample_weight"):
@@ -56,13 +67,13 @@ class Estimator(Member):
     def fit(self, task: Task, context: Context) -> None:
         self.target_, self.views_ = self.target or task.main_target, list(self.view_names(task))
         target, truth = task.target(self.target_), task.truth(self.target_)
-        frame = gather(task, self.views_)
-        self.encoding = TableEncoding().fit(frame)
-        features, weights = self._features(frame), row_weights(task, target, truth, self.class_weight)
+        self.classes_ = np.unique(truth) if target.has_classes else np.arange(2)
+        self.unseen_ = 0.1 / len(task)  # the probability of a class that the fold lacks
+        features, weights = self._features(task, fit=True), row_weights(task, target, truth, self.class_weight)
         prefix, final = _final_step(self.template)
-        if target.has_classes or (
-            is_regressor(final) and truth.shape[1] > 1 and get_tags(final).target_tags.multi_output
-        ):
+        if target.has_classes:
+            columns = [np.searchsorted(self.classes_, truth)]  # XGBoost refuses a gap in the numbering
+        elif is_regressor(final) and truth.shape[1] > 1 and get_tags(final).target_tags.multi_output:
             columns = [truth]
         else:
             columns = list(truth.T.astype(int) if target.kind == "multilabel" else truth.T)
@@ -81,11 +92,11 @@ class Estimator(Member):
             context.progress(len(self.models) / len(columns))
 
     def predict(self, task: Task, context: Context) -> dict[str, pd.DataFrame]:
-        features, target = self._features(gather(task, self.views_)), task.target(self.target_)
+        features, target = self._features(task), task.target(self.target_)
         if target.has_classes:
-            values = _probabilities(self.models[0], features, len(target.columns))
+            values = self._probabilities(self.models[0], features, len(target.columns))
         elif target.kind == "multilabel":
-            values = np.column_stack([_probabilities(model, features, 2)[:, 1] for model in self.models])
+            values = np.column_stack([self._probabilities(model, features, 2)[:, 1] for model in self.models])
         else:
             values = np.column_stack([model.predict(features) for model in self.models])
         return {self.target_: prediction_table(task, self.target_, values)}
@@ -110,10 +121,35 @@ class Estimator(Member):
             raise MedalkitError(f"{path} holds {listing(foreign)}, from no package that the member's config names.")
         self.models = skops.io.load(path, trusted=types)
 
-    def _features(self, frame: pd.DataFrame) -> pd.DataFrame | np.ndarray:
+    def _features(self, task: Task, fit: bool = False) -> Any:
+        dense = _dense(task, self.views_)
+        frame = gather(task, dense)
+        if fit:
+            self.encoding = TableEncoding().fit(frame)
         if self.inputs == "frame":
             return frame
-        return self.encoding.one_hot(frame, fill=not get_tags(self.template).input_tags.allow_nan)
+        if dense == self.views_:
+            return self.encoding.one_hot(frame, fill=not get_tags(self.template).input_tags.allow_nan)
+        numbers = self.encoding.one_hot(frame)
+        if fit:  # to a typical length of 1, as a row of TF-IDF has
+            self.mean_, self.scale_ = numbers.mean(axis=0), numbers.std(axis=0).clip(min=1e-9) * numbers.shape[1] ** 0.5
+        sparse = [task.view(name).read() for name in self.views_ if name not in dense]
+        return scipy.sparse.hstack([*sparse, (numbers - self.mean_) / self.scale_], format="csr")
+
+    def _probabilities(self, model: Any, features: Any, classes: int) -> np.ndarray:
+        """(n, classes)"""
+        if hasattr(model, "predict_proba"):
+            known = model.predict_proba(features)
+        else:
+            scores = model.decision_function(features)
+            known = softmax(np.column_stack([np.zeros_like(scores), scores]) if scores.ndim == 1 else scores, axis=1)
+        probabilities = np.full((len(known), classes), self.unseen_)
+        probabilities[:, self.classes_[model.classes_]] = known + self.floor
+        return probabilities / probabilities.sum(axis=1, keepdims=True)
+
+
+def _dense(task: Task, views: Sequence[str]) -> list[str]:
+    return [name for name in views if name not in task.views or task.views[name].kind != "sparse"]
 
 
 def _final_step(model: Any, prefix: str = "") -> tuple[str, Any]:
@@ -127,15 +163,3 @@ def _final_step(model: Any, prefix: str = "") -> tuple[str, Any]:
 def _parts(model: Any) -> Iterator[Any]:
     yield model
     yield from (part for part in model.get_params().values() if hasattr(part, "get_params"))
-
-
-def _probabilities(model: Any, features: Any, classes: int) -> np.ndarray:
-    """(n, classes), with zeros for a class that the fold lacked."""
-    if hasattr(model, "predict_proba"):
-        known = model.predict_proba(features)
-    else:
-        scores = model.decision_function(features)
-        known = softmax(np.column_stack([np.zeros_like(scores), scores]) if scores.ndim == 1 else scores, axis=1)
-    probabilities = np.zeros((len(known), classes))
-    probabilities[:, model.classes_] = known
-    return probabilities

@@ -11,12 +11,13 @@ from framework.errors import MedalkitError
 from framework.state import Stateful
 
 MOST_ONE_HOT_COLUMNS = 100
+REMEDIES = {"sequence": "Derive a `summary` of it", "sparse": "Add a `tfidf` feature step with dense: true"}
 
 
 def check_flat(task: Task, views: Sequence[str]) -> None:
     for name in views:
-        if name in task.views and task.views[name].kind == "sequence":
-            raise MedalkitError(f"The view {name!r} holds sequences of any length. Derive a vector from it first.")
+        if name in task.views and (remedy := REMEDIES.get(task.views[name].kind)):
+            raise MedalkitError(f"This member cannot read the {task.views[name].kind} view {name!r}. {remedy}.")
 
 
 def gather(task: Task, views: Sequence[str]) -> pd.DataFrame:
@@ -33,7 +34,7 @@ def gather(task: Task, views: Sequence[str]) -> pd.DataFrame:
         frame.set_axis([f"{name}.{column}" if counts[column] > 1 else column for column in frame], axis=1)
         for name, frame in zip(views, frames, strict=True)
     ]
-    return pd.concat(renamed, axis=1)
+    return pd.concat([pd.DataFrame(index=range(len(task))), *renamed], axis=1)
 
 
 def row_weights(task: Task, target: Target, truth: np.ndarray, class_weight: str | None) -> np.ndarray | None:

@@ -15,6 +15,7 @@ from framework.data.task import Task
 from framework.errors import MedalkitError, suggest
 from framework.features.step import FeatureStep, WithFeatures
 from framework.metrics import Metric
+from framework.models.log_target import LogTarget
 from framework.models.member import Hardware, Member
 from framework.steps.base import Postprocessor
 
@@ -26,13 +27,15 @@ class Placement:
     """The keys of a member's config that any member takes, and that the run reads for it.
 
     `task` defaults to the submitted one. `partition` is a column with a separate model for each value. The member
-    trains on and predicts the rows that have the views in `needs`, by default all that it reads.
+    trains on and predicts the rows that have the views in `needs`, by default all that it reads. With `log_target`,
+    it learns log(1 + value), which suits RMSLE.
     """
 
     task: str | None = None
     partition: str | None = None
     needs: Sequence[str] | None = None
     features: Sequence[FeatureStep] = ()
+    log_target: bool = False
 
 
 PLACEMENT_KEYS = tuple(item.name for item in fields(Placement))
@@ -75,8 +78,9 @@ class MemberPlan:
         return self._bare()
 
     def build(self) -> Member:
-        steps = self.placement.features
-        return WithFeatures(steps, self._bare()) if steps else self._bare()
+        placement = self.placement
+        member = WithFeatures(placement.features, self._bare()) if placement.features else self._bare()
+        return LogTarget(member) if placement.log_target else member
 
     def rows(self, tasks: Mapping[str, Task]) -> Task:
         """Its task, cut down to the views that it reads and the rows that it can serve."""

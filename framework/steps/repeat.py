@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from framework.data.task import Predictions, Task
+from framework.state import load_each, save_each
 from framework.steps.base import Evidence, Postprocessor
 
 
@@ -32,10 +33,7 @@ class Repeat(Postprocessor):
         return evidence.first
 
     def save(self, folder: Path) -> None:
-        for number, step in enumerate(self.steps):
-            (folder / str(number)).mkdir(parents=True, exist_ok=True)
-            step.save(folder / str(number))
+        save_each(self.steps, folder)
 
     def load(self, folder: Path) -> None:
-        for number, step in enumerate(self.steps):
-            step.load(folder / str(number))
+        load_each(self.steps, folder)

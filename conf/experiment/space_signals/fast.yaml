@@ -7,7 +7,7 @@ defaults:
 
 competition:
   views:
-    symbol: {_target_: restored_symbol, source: image}
+    symbol: {_target_: restored, source: image}
 
 members:
   cnn:

@@ -31,6 +31,7 @@ class Source:
     cache: Cache = field(default_factory=Cache)
     spare: Sequence[str] = ()
     views: Mapping[str, View] = field(default_factory=dict)
+    is_training: bool = True
 
 
 class Adapter(Stateful, ABC):
@@ -43,6 +44,10 @@ class Adapter(Stateful, ABC):
     def files(self, source: Source) -> list[Path]:
         """The files that it reads besides the table, so that the cache notices when they change."""
         return []
+
+    def earlier_views(self, source: Source) -> list[View]:
+        """Likewise the views that it reads."""
+        return list(source.views.values())
 
     def fit(self, source: Source) -> None:
         """Note, from the training file, what every later file must match, such as column types."""
@@ -58,8 +63,8 @@ class Derived(Adapter):
     source: str
 
     @abstractmethod
-    def transform(self, values: np.ndarray) -> np.ndarray:
-        """(rows, ...) -> (rows, ...)"""
+    def transform(self, values: Any) -> np.ndarray:
+        """What the view reads as, for some rows -> (rows, ...)"""
 
     def origin(self, source: Source) -> View:
         if self.source not in source.views:
@@ -69,13 +74,16 @@ class Derived(Adapter):
             )
         return source.views[self.source]
 
+    def earlier_views(self, source: Source) -> list[View]:
+        return [self.origin(source)]
+
     def read(self, source: Source) -> View:
         view = self.origin(source)
         return ArrayView(source.cache.collect(map(self.transform, _in_chunks(view))), absent=view.absent)
 
 
 def _in_chunks(view: View) -> Iterator[np.ndarray]:
-    rows = max(CHUNK_VALUES // int(np.prod(view.shape)), 1)
+    rows = max(CHUNK_VALUES // int(np.prod(view.shape) * view.lengths.max(initial=1)), 1)
     for start in range(0, len(view), rows):
         yield view.read(np.arange(start, min(start + rows, len(view))))
 
@@ -83,7 +91,7 @@ def _in_chunks(view: View) -> Iterator[np.ndarray]:
 def read_views(adapters: Mapping[str, Adapter], source: Source, *, fit: bool) -> dict[str, View]:
     """Run the adapters in order, through the cache unless the table is in memory."""
     claimed = {source.table.find(name) for adapter in adapters.values() for name in adapter.claims(source.table)}
-    source = replace(source, spare=[name for name in source.spare if name not in claimed])
+    source = replace(source, spare=[name for name in source.spare if name not in claimed], is_training=fit)
     for name, adapter in adapters.items():
         build = partial(_build, adapter, source, fit)
         built = build() if source.table.stamp is None else source.cache.fetch(*_identity(adapter, source, fit), build)
@@ -108,7 +116,7 @@ def _identity(adapter: Adapter, source: Source, fit: bool) -> tuple[Any, Any]:
         source.table.columns,
         source.spare,
         [file_stamp(path) for path in adapter.files(source) if path.exists()],
-        {name: view.fingerprint for name, view in source.views.items()},
+        [view.fingerprint for view in adapter.earlier_views(source)],
         None if fit else adapter.get_state(),
     )
     return key, version

@@ -17,12 +17,14 @@ from framework.errors import MedalkitError, listing
 class ColumnBlock(Adapter):
     """The columns `prefix0`, `prefix1`, ... in numeric order, multiplied by `scale`.
 
-    `image` is their shape as [height, width] or [height, width, channels]. `waveform` is a number of channels that
-    follow one another. With neither, they are a vector. A row whose cells are all empty lacks the view.
+    `image` is their shape as [height, width] or [height, width, channels], the channels side by side unless `planar`.
+    `waveform` is a number of channels that follow one another.
+    With neither, they are a vector. A row whose cells are all empty lacks the view.
     """
 
     prefix: str
     image: Sequence[int] | None = None
+    planar: bool = False
     waveform: int | None = None
     scale: float = 1.0
 
@@ -63,7 +65,10 @@ class ColumnBlock(Adapter):
 
     def _shaped(self, values: np.ndarray) -> np.ndarray:
         if self.image:
-            return values.reshape(len(values), *[*self.image, 1][:3]).transpose(0, 3, 1, 2)
+            height, width, channels = [*self.image, 1][:3]
+            if self.planar:
+                return values.reshape(-1, channels, height, width)
+            return values.reshape(-1, height, width, channels).transpose(0, 3, 1, 2)
         if self.waveform:
             return values.reshape(len(values), self.waveform, values.shape[1] // self.waveform)
         return values

@@ -25,6 +25,8 @@ class SmallCNN(Encoder):
     ) -> None:
         super().__init__()
         channels, *size = shape
+        if len(size) not in (1, 2):
+            raise MedalkitError(f"small_cnn encodes images and waveforms, not a view of shape {shape}. Try mlp.")
         if min(size) < stem_stride * 2 ** len(widths):
             raise MedalkitError(f"A view of size {size} is too small for {len(widths)} blocks. Give fewer widths.")
         convolution, norm, pool = (

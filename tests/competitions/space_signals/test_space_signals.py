@@ -6,9 +6,9 @@ import pytest
 import torch
 
 from competitions.space_signals.generator import generate
-from competitions.space_signals.images import RestoredSymbol
 from framework.cli.main import main
 from framework.config.composition import compose
+from framework.features.images import Restored
 from framework.models.batch import Padded
 from framework.models.encoders.cnn import SmallCNN
 from framework.runs.runner import run_experiment
@@ -26,7 +26,7 @@ def test_restoring_undoes_salt_and_a_dark_background():
     clean[..., 5:15, 5:15] = np.array([0.8, 0.1, 0.1])[:, None, None]
     damaged = clean * 0.6
     damaged[..., [0, 2, 9, 12], [7, 2, 9, 7]] = 1
-    np.testing.assert_allclose(RestoredSymbol(source="").transform(damaged), 1 - clean, atol=1e-6)
+    np.testing.assert_allclose(Restored(source="").transform(damaged), 1 - clean, atol=1e-6)
 
 
 def test_the_cnn_computes_the_published_order_of_layers():

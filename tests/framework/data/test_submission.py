@@ -59,6 +59,7 @@ def test_an_invalid_submission_is_refused(ids, columns, value, message):
         ({"y": [True, False]}, Target("binary", ("False", "True"))),
         ({"y": ["1.5", "2"]}, Target("regression", ("y",))),
         ({"a": ["1", "0"], "b": ["True", "False"]}, Target("multilabel", ("a", "b"))),
+        ({"a": ["1", "0"], "b": ["0", "1"]}, Target("multiclass", ("a", "b"))),
     ],
 )
 def test_the_kind_of_target_is_read_from_its_values(columns, expected):

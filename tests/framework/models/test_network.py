@@ -77,7 +77,7 @@ def test_reading_lazily_trains_the_same_network(task, monkeypatch):
         ({"encoders": {"x": partial(Backbone, name="resnet81")}}, "Did you mean 'resnet18'"),
         ({"heads": {"y": Regression}}, "is multiclass, which a Regression head cannot"),
         ({"heads": {"z": Multiclass}}, "no target 'z'"),
-        ({"encoders": {"x": CNN}}, "cannot encode the vector view"),
+        ({"encoders": {"x": CNN}}, "encodes images and waveforms"),
         ({"encoders": {"x": MLP}, "augment": [Mirror()]}, "needs an image view"),
     ],
 )

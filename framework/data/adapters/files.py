@@ -1,0 +1,52 @@
+"""What the adapters that read one file per row have in common."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from framework.data.adapters.base import Adapter, Source
+from framework.data.tables import Table
+from framework.errors import MedalkitError
+
+FIELD = re.compile(r"\{([^{}]+)\}")
+
+
+@dataclass(kw_only=True)
+class FilePerRow(Adapter):
+    """Files named by a `pattern` such as `images/{id}.jpg`; the test's by `test_pattern`, if they lie elsewhere.
+
+    A row lacks the view if a cell in its pattern is empty or, when the files are `optional`, if its file is missing.
+    """
+
+    pattern: str
+    test_pattern: str | None = None
+    optional: bool = False
+
+    def claims(self, table: Table) -> list[str]:
+        if not (columns := list(dict.fromkeys(FIELD.findall(self.pattern + (self.test_pattern or ""))))):
+            raise MedalkitError(f"The pattern {self.pattern!r} names no column. Write it like 'images/{{id}}.jpg'.")
+        return columns
+
+    def files(self, source: Source) -> list[Path]:
+        return [path for path in self._named(source) if path]
+
+    def paths(self, source: Source) -> list[Path | None]:
+        """Each row's file, or None where it has none."""
+        named = self._named(source)
+        found = [path if path and path.is_file() else None for path in named]
+        missing = [path for path, existing in zip(named, found, strict=True) if path and not existing]
+        if missing and not (self.optional and any(found)):
+            raise MedalkitError(
+                f"{source.table.origin} names {len(missing):,} files that do not exist, such as {missing[0]}. "
+                "Correct the pattern or add them; set optional=true if some rows have no file."
+            )
+        return found
+
+    def _named(self, source: Source) -> list[Path | None]:
+        pattern = self.pattern if source.is_training else self.test_pattern or self.pattern
+
+        def path(cells: dict[str, str]) -> Path:
+            return source.folder / FIELD.sub(lambda match: cells[match[1]], pattern)
+
+        rows = source.table.text(self.claims(source.table)).to_dict("records")
+        return [path(cells) if all(cells.values()) else None for cells in rows]

@@ -1,0 +1,86 @@
+"""Free text, as counts of its terms or as a pretrained model's embedding."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import scipy.sparse
+
+from framework.data.adapters.base import Adapter, Source
+from framework.data.tables import Table, as_text
+from framework.data.views import ArrayView, SparseView, View
+from framework.errors import MedalkitError
+
+HASHED_TERMS = 2**20
+
+
+@dataclass(kw_only=True)
+class Text(Adapter):
+    """Reads a row's `columns` as one text."""
+
+    columns: Sequence[str]
+
+    def claims(self, table: Table) -> list[str]:
+        return list(self.columns)
+
+    def texts(self, source: Source) -> Iterator[list[str]]:
+        for chunk in source.table.chunks(self.columns):
+            rows = zip(*(as_text(cells).to_pylist() for cells in chunk.columns), strict=True)
+            if texts := ["\n".join(filter(None, cells)) for cells in rows]:
+                yield texts
+
+
+@dataclass(kw_only=True)
+class Terms(Text):
+    """How often each run of 1 to `longest` words or characters occurs; the `tfidf` feature step weighs them.
+
+    Terms are hashed, so the text is split once for all folds and no vocabulary is fitted outside them.
+    """
+
+    unit: Literal["word", "character"] = "word"
+    longest: int = 2
+
+    def read(self, source: Source) -> View:
+        from sklearn.feature_extraction.text import HashingVectorizer  # slow to import
+
+        words = {"token_pattern": r"\w+|[^\w\s]"} if self.unit == "word" else {"analyzer": "char_wb"}
+        hasher = HashingVectorizer(
+            n_features=HASHED_TERMS, ngram_range=(1, self.longest), norm=None, alternate_sign=False, **words
+        )
+        counts = [hasher.transform(texts).astype(np.float32) for texts in self.texts(source)]
+        return SparseView.from_matrix(scipy.sparse.vstack(counts))
+
+
+@dataclass(kw_only=True)
+class SentenceEmbedding(Text):
+    """A sentence-transformers model's embedding of the first `max_tokens`. The run keeps the model.
+
+    `name` is a model on the Hugging Face Hub, or a folder. It needs the `text` extra.
+    """
+
+    name: str = "sentence-transformers/all-MiniLM-L6-v2"
+    max_tokens: int = 128
+
+    def read(self, source: Source) -> View:
+        model = self.model()
+        return ArrayView(source.cache.collect(map(model.encode, self.texts(source))))
+
+    def save(self, folder: Path) -> None:
+        self.model().save(str(folder / "model"), create_model_card=False)
+
+    def load(self, folder: Path) -> None:
+        self.name = str(folder / "model")
+
+    def model(self) -> Any:
+        try:
+            from sentence_transformers import SentenceTransformer
+        except ImportError as error:
+            raise MedalkitError("Sentence embeddings need the text extra: pip install '.[text]'.") from error
+        try:
+            model = SentenceTransformer(self.name)
+        except OSError as error:
+            raise MedalkitError(f"The model {self.name!r} could not be loaded: {error}") from error
+        model.max_seq_length = min(self.max_tokens, model.max_seq_length or self.max_tokens)
+        return model

@@ -53,15 +53,15 @@ def source_digest(path: Path) -> str:
 
 
 def code_digest(definition: Any) -> str:
-    """A digest of the source behind a function, or a class and its bases, and of what it imports that can be edited."""
+    """A digest of the source behind a module, a function or a class with its bases, and of its editable imports."""
     parts = getattr(definition, "__mro__", [definition])
-    modules = {part: sys.modules.get(part.__module__) for part in parts}
+    modules = {part: inspect.getmodule(part) for part in parts}
     pending, files = [module for module in modules.values() if module and _file(module)], {}
     while pending:
         if (module := pending.pop()).__name__ not in files:
             files[module.__name__] = source_digest(Path(_file(module)))
             pending += _editable_imports(module)
-    typed_in = [part for part, module in modules.items() if part.__module__ == "__main__" and not _file(module)]
+    typed_in = [part for part, module in modules.items() if module is sys.modules["__main__"] and not _file(module)]
     return digest(sorted(files.values()), list(map(_compiled, typed_in)))
 
 

@@ -24,6 +24,7 @@ class Competition(Stateful, ABC):
     """
 
     metric: ClassVar[str | None] = None  # used where the config names none
+    server: ClassVar[str | None] = None  # a function of (run, data) for an exported notebook, if an API serves the test
 
     @abstractmethod
     def train(self, data: DataFolder) -> Sequence[Task]:

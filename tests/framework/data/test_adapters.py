@@ -110,14 +110,14 @@ def test_large_data_never_sits_in_memory(read, tmp_path, monkeypatch):
     monkeypatch.setattr(cache, "IN_MEMORY_BYTES", 2**20)
     monkeypatch.setattr("framework.data.adapters.image_files.FILES_PER_CHUNK", 8)
     Image.new("RGB", (128, 128), (1, 2, 3)).save(tmp_path / "a.bmp")
-    (tmp_path / "t.csv").write_text("name\n" + "a\n" * 500)
+    (tmp_path / "t.csv").write_text("name\n" + "a\n" * 2000)
     tracemalloc.start()
     view = read(ImageFiles(pattern="{name}.bmp", size=128), tmp_path / "t.csv")
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < view.values.nbytes / 4
     assert len(sent := pickle.dumps(view)) < 2000
-    assert pickle.loads(sent).read(np.array([499]))[0, :, 0, 0].tolist() == [1, 2, 3]
+    assert pickle.loads(sent).read(np.array([1999]))[0, :, 0, 0].tolist() == [1, 2, 3]
 
 
 def test_sequences_are_gathered_in_the_order_asked():

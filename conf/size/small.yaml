@@ -30,12 +30,12 @@ size:
       shrink: 2
       stride: 4
   simple:
-    imu: &simple_imu {<<: *base_imu, stem: []}
-    acc: {<<: *simple_imu, groups: [[0, 3]], merge: [[32, 5]]}
+    imu: &simple_imu {<<: *base_imu, stem: [[16, 5]], merge: [[48, 3]]}
+    acc: {<<: *simple_imu, groups: [[0, 3]], stem: []}
     tof: {<<: *base_tof, stride: 8}
   deep:
-    imu: &deep_imu {<<: *base_imu, stem: [], merge: [[32, 5], [32, 5]]}
-    acc: {<<: *deep_imu, groups: [[0, 3]]}
+    imu: &deep_imu {<<: *base_imu, merge: [[48, 3], [48, 3]]}
+    acc: {<<: *deep_imu, groups: [[0, 3]], stem: []}
     tof: {<<: *base_tof, merge: [[16, 3], [16, 3]], stride: 8}
 
   fifth:

@@ -1,14 +1,15 @@
 """A competition described by settings alone, whose tables have one line per time step."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from framework.data.adapters.base import Adapter
 from framework.data.adapters.steps import Steps
 from framework.data.folder import DataFolder
 from framework.data.long_format import LongTable
 from framework.data.table_competition import TableCompetition
-from framework.data.tables import Table
+from framework.data.targets import read_target
+from framework.data.task import Target, Task
 from framework.errors import MedalkitError
 
 
@@ -16,15 +17,31 @@ from framework.errors import MedalkitError
 class SequenceCompetition(TableCompetition):
     """As `tables`, with one row per `id`. `step` names a numeric column that orders a sequence's lines.
 
-    The target, the group and the metadata are repeated on each of a sequence's lines.
+    The target, the group and the metadata are repeated on each of a sequence's lines. `step_targets` are
+    training columns with a class per line, for per-step heads to learn from.
     """
 
     step: str | None = None
+    step_targets: Sequence[str] = ()
     views: Mapping[str, Adapter | None] = field(default_factory=lambda: {"steps": Steps()})
 
-    def _table(self, data: DataFolder, name: str) -> Table:
+    def train(self, data: DataFolder) -> list[Task]:
+        self.step_classes_: dict[str, tuple[str, ...]] = {}
+        labels = {}
+        for name in self.step_targets:
+            table = self._table(data, self.train_file)
+            target, classes = read_target(table.lines, [name], "multiclass")
+            self.step_classes_[name], labels[name] = target.columns, table.view(classes)
+        return [replace(task, labels={**task.labels, **labels}) for task in super().train(data)]
+
+    def _targets(self) -> dict[str, Target]:
+        return super()._targets() | {
+            name: Target("multiclass", classes) for name, classes in self.step_classes_.items()
+        }
+
+    def _table(self, data: DataFolder, name: str) -> LongTable:
         if self.id is None:
             raise MedalkitError("Set competition.id to the column that says which sequence a line belongs to.")
         if self.extra_file:
             raise MedalkitError("competition.extra_file is not read for sequences. Append its lines to the train file.")
-        return LongTable(super()._table(data, name), self.id, self.step)
+        return LongTable(super()._table(data, name), self.id, self.step).without(self.step_targets)

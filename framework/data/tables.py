@@ -60,7 +60,7 @@ class Table(ABC):
         hidden = {self.find(name) for name in names if name in self}
         table = copy.copy(self)
         table.columns = [name for name in self.columns if name not in hidden]
-        del table._spellings
+        vars(table).pop("_spellings", None)
         return table
 
     def chunks(self, columns: Sequence[str]) -> Iterator[pa.Table]:

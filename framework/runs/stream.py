@@ -8,6 +8,7 @@ import pandas as pd
 
 from framework.data.task import Predictions, Task
 from framework.data.views import ArrayView, Ragged, SequenceView, TableView, View
+from framework.errors import MedalkitError
 from framework.models.member import Context, Learner, Member
 from framework.runs.checks import about
 from framework.runs.experiment import Experiment
@@ -99,7 +100,7 @@ class Stream:
         """(n,) False where every use of the member is a route that prefers another, so that it need not run."""
         uses = [fitted for fitted in self.steps if name in (source.partition(".")[0] for source in fitted.inputs)]
         is_only_routed = uses and all(isinstance(use.step, Route) and name in use.inputs for use in uses)
-        if not is_only_routed or self.members[name].unfitted.keeps_history or name == self.teacher:
+        if not is_only_routed or self.members[name].plan.model.keeps_history or name == self.teacher:
             return np.ones(len(task), dtype=bool)
         wanted = np.zeros(len(task), dtype=bool)
         for use in uses:
@@ -108,14 +109,20 @@ class Stream:
         return wanted
 
     def _learn(self, task: Task, teacher: Predictions) -> None:
-        classes = teacher.table[list(task.target(teacher.target).columns)].to_numpy().argmax(axis=1)
+        target = task.target(teacher.target)
+        pupils = [m for m in self.members.values() if teacher.target in m.targets and isinstance(m.unfitted, Learner)]
+        if not (pupils and target.has_classes):
+            raise MedalkitError(
+                f"stream.pseudo_labels: {self.teacher!r} predicts {teacher.target!r}, which is not a class that a "
+                "network has a head for. Name another step, or null; the members will not retrain."
+            )
+        classes = teacher.table[list(target.columns)].to_numpy().argmax(axis=1)
         labelled = replace(task.select(teacher.table.index), labels={teacher.target: ArrayView(classes)})
-        for member in self.members.values():
-            if teacher.target in member.targets and isinstance(member.unfitted, Learner):
-                member.queue.append(member.rows(labelled, np.ones(len(labelled), dtype=bool)))
-                # One clock for all members, so that only one answer in a batch waits for updates.
-                if self.arrivals % self.settings.batch_size == 0:
-                    member.learn(self.settings.batch_size, self.settings.learning_rate)
+        for member in pupils:
+            member.queue.append(member.rows(labelled, np.ones(len(labelled), dtype=bool)))
+            # One clock for all members, so that only one answer in a batch waits for updates.
+            if self.arrivals % self.settings.batch_size == 0:
+                member.learn(self.settings.batch_size, self.settings.learning_rate)
 
 
 def joined(parts: Sequence[Predictions]) -> Predictions:

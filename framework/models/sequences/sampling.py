@@ -30,7 +30,7 @@ class ByLength(Sampler):
 
 
 @dataclass(kw_only=True)
-class ByGroup(ByLength):
+class ByGroup(Sampler):
     """A training batch holds about `groups` groups, and of each a random share of its rows between the two `shares`.
 
     An epoch visits every group once. With one group to a batch, batch norm would learn to lean on its statistics.

@@ -19,10 +19,10 @@ LINES = pd.DataFrame(
 )
 
 
-def read(folder, lines, step="step", **saving):
+def read(folder, lines, step="step", step_targets=(), **saving):
     lines.to_csv(folder / "train.csv", index=False, **saving)
     LINES.drop(columns="label").to_csv(folder / "test.csv", index=False)
-    competition = SequenceCompetition(id="id", step=step, group="who", target="label")
+    competition = SequenceCompetition(id="id", step=step, group="who", target="label", step_targets=step_targets)
     return competition.train(DataFolder(folder, Cache(folder / "cache")))[0]
 
 
@@ -60,3 +60,9 @@ def test_a_bad_line_is_named(tmp_path, column, value, message):
     lines.loc[4, column] = value
     with pytest.raises(MedalkitError, match=message):
         read(tmp_path, lines)
+
+
+def test_a_class_per_step_is_a_label_and_no_channel(tmp_path):
+    task = read(tmp_path, LINES.assign(y=list("pqrpq")), step_targets=["y"])
+    assert np.array(task.targets["y"].columns)[task.truth("y").values].tolist() == list("rqpqp")
+    assert task.view("steps").shape == (1,)

@@ -12,7 +12,7 @@ from framework.postprocess.floor_plan import FloorPlan
 # Fitting starts from these weights and is pulled back to them, which matters on a site with few paths.
 # They are rounded from fits on the training paths of the organisers' first sample site.
 PLACE_WEIGHTS = {
-    "near_guess": 0.3,
+    "near_guess": 0.5,
     "known": 4.2,
     "known_at_end": 0.5,
     "cell_area": 1.3,
@@ -25,11 +25,11 @@ PLACE_WEIGHTS = {
     "near_corner": 1.6,
     "at_link": 1.5,
     "near_link": 1.9,
-    "radio_log_match": 0.5,
+    "radio_log_match": 1.0,
     "radio_match": 0.6,
-    "unsurveyed": 0.6,
+    "unsurveyed": 0.55,
     "unsurveyed_squared": -0.5,
-    "unsurveyed_and_novel": 0.15,
+    "unsurveyed_and_novel": 0.3,
     "unsurveyed_and_matching": -0.5,
     "novel_and_matching": 0.2,
 }

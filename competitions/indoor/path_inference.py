@@ -22,7 +22,7 @@ from framework.steps.base import Evidence, Postprocessor
 from framework.steps.paths import with_columns
 
 _LABEL_TOLERANCE = 0.7  # metres within which a candidate counts as the true waypoint
-_EDGES_PER_WAYPOINT = 600  # kept for fitting the weights; predictions use them all
+_EDGES_FOR_FITTING = 1_500_000  # over all training paths; predictions use every edge
 _USUAL_SPREAD = 6.0  # metres, for positions that come without one
 _WALKING_SPEED = 1.2  # metres a second, which bounds a leg that no sensor measured
 
@@ -44,7 +44,7 @@ class PathInference(Postprocessor):
 
     leak: bool = True
     training_paths: int = 300
-    penalty: float = 10.0
+    penalty: float = 40.0
 
     def fit(self, evidence: Evidence) -> None:
         rows, scans = labelled_rows(evidence.tasks["waypoints"]), evidence.tasks["scans"]
@@ -69,7 +69,7 @@ class PathInference(Postprocessor):
         for path in self._lattices(evidence.with_first(evidence.first.with_table(guesses[chosen]))):
             miss = np.abs(path.points - truth[path.rows][path.lattice.slot])
             rewards.append(-2 * np.log1p(np.square(miss / _LABEL_TOLERANCE)))
-            lattices.append(_pruned(path.lattice, rewards[-1]))
+            lattices.append(_pruned(path.lattice, rewards[-1], _EDGES_FOR_FITTING * len(path.rows) // len(truth)))
         self.fitted_paths_, self.weights_ = len(lattices), PRIOR
         if lattices:
             self.weights_ = fit_weights(Lattice.join(lattices), np.concatenate(rewards), PRIOR, self.penalty)
@@ -140,10 +140,10 @@ def _out_of_walls(positions: np.ndarray, points: np.ndarray, slots: np.ndarray, 
     return positions
 
 
-def _pruned(lattice: Lattice, reward: np.ndarray) -> Lattice:
-    """The edges that are likely under softened default weights, with or without knowing the answer."""
+def _pruned(lattice: Lattice, reward: np.ndarray, edges: int) -> Lattice:
+    """About that many edges: the likeliest under softened default weights, with or without knowing the answer."""
     chances = lattice.marginals(0.7 * PRIOR).edges + lattice.marginals(0.7 * PRIOR, reward).edges
-    surplus = max(len(chances) - _EDGES_PER_WAYPOINT * len(lattice.depth), 0)
+    surplus = max(len(chances) - edges, 0)
     kept = chances >= np.partition(chances, surplus)[surplus]
     last_nodes = np.diff(lattice.slot, append=-1) != 0  # the guesses, whose chain keeps the lattice connected
     return lattice.keep(kept | (last_nodes[lattice.source] & last_nodes[lattice.target]))

@@ -33,7 +33,7 @@ def read_site(cache: Cache, name: str, files: Sequence[Path], asked: Mapping[str
     key = ("indoor", name, str(files[0].resolve().parent if asked else files[0].resolve().parent.parent))
     site = cache.fetch(key, ([file_stamp(file) for file in files], asked, code), lambda: _read(name, files, asked))
     for problem, places in site["problems"].items():
-        warnings.warn(f"Site {name}: {problem}: {listing(places, most=4)}.", stacklevel=2)
+        warnings.warn(f"Site {name}: {problem}: {listing(places, most=6)}.", stacklevel=2)
     return site
 
 
@@ -68,7 +68,9 @@ def _read(name: str, files: Sequence[Path], asked: Mapping[str, np.ndarray] | No
             if not found.legs and len(times) > 1:
                 problems.setdefault("paths without motion sensors", []).append(path)
 
-    site: Site = {"problems": problems, "unknown_types": dict(unknown)}
+    if unknown:
+        problems["records of undocumented types are skipped"] = [f"{kind} ({n:,})" for kind, n in unknown.most_common()]
+    site: Site = {"problems": problems}
     for task, parts_of_task in tables.items():
         names = parts_of_task[0] if parts_of_task else ()
         site[task] = pd.DataFrame({column: np.concatenate([p[column] for p in parts_of_task]) for column in names})

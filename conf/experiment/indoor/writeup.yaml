@@ -86,10 +86,10 @@ postprocess:
   first_pass: {_target_: repeat, inputs: [wifi, displacement], steps: "${parts.one_pass}"}
 
   # Two other ensembles take the same first pass, and the second pass starts from the mean of the three.
-  even_positions: {_target_: blend, inputs: [matrix_trees, matrix_mlp, ranking_mlp], weights: [1, 1, 1]}
-  even_wifi: {_target_: scans_to_waypoints, inputs: [even_positions, floor]}
-  even_pass: {_target_: repeat, inputs: [even_wifi, displacement], steps: "${parts.one_pass}"}
+  fixed_positions: {_target_: blend, inputs: [matrix_trees, matrix_mlp, ranking_mlp], weights: [1, 3, 3]}
+  fixed_wifi: {_target_: scans_to_waypoints, inputs: [fixed_positions, floor]}
+  fixed_pass: {_target_: repeat, inputs: [fixed_wifi, displacement], steps: "${parts.one_pass}"}
   ranking_wifi: {_target_: scans_to_waypoints, inputs: [ranking_mlp, floor]}
   ranking_pass: {_target_: repeat, inputs: [ranking_wifi, displacement], steps: "${parts.one_pass}"}
-  passes: {_target_: blend, inputs: [first_pass, even_pass, ranking_pass], weights: [1, 1, 1]}
+  passes: {_target_: blend, inputs: [first_pass, fixed_pass, ranking_pass], weights: [1, 1, 1]}
   second_pass: {_target_: repeat, inputs: [passes, displacement], steps: "${parts.one_pass}"}

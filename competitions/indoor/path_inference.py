@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from competitions.indoor.candidates import Link, Walk
 from competitions.indoor.fingerprints import fingerprints, pack, unpack
@@ -25,6 +26,9 @@ _LABEL_TOLERANCE = 0.7  # metres within which a candidate counts as the true way
 _EDGES_FOR_FITTING = 1_500_000  # over all training paths; predictions use every edge
 _USUAL_SPREAD = 6.0  # metres, for positions that come without one
 _WALKING_SPEED = 1.2  # metres a second, which bounds a leg that no sensor measured
+
+# The matrices are small, and NumPy's and SciPy's thread pools spin against each other: three times slower on 2 cores.
+_one_blas_thread = threadpool_limits.wrap(limits=1, user_api="blas")
 
 
 class _Path(NamedTuple):
@@ -46,6 +50,7 @@ class PathInference(Postprocessor):
     training_paths: int = 300
     penalty: float = 40.0
 
+    @_one_blas_thread
     def fit(self, evidence: Evidence) -> None:
         rows, scans = labelled_rows(evidence.tasks["waypoints"]), evidence.tasks["scans"]
         self.ends_, self.paths_, self.surveys_ = path_ends(rows), rows["path"].unique().tolist(), {}
@@ -74,6 +79,7 @@ class PathInference(Postprocessor):
         if lattices:
             self.weights_ = fit_weights(Lattice.join(lattices), np.concatenate(rewards), PRIOR, self.penalty)
 
+    @_one_blas_thread
     def apply(self, evidence: Evidence) -> Predictions:
         positions = evidence.first.table[["x", "y"]].to_numpy(copy=True)
         for rows, lattice, points, plan in self._lattices(evidence):

@@ -41,7 +41,7 @@ def locate(name: str) -> Any:
         return pkgutil.resolve_name(path)
     except (ImportError, ValueError) as error:
         raise MedalkitError(
-            f"{path} cannot be imported: {error}. Check the spelling, and install its package."
+            f"{path} cannot be imported: {error}. Check the spelling; install it, or add its folder to PYTHONPATH."
         ) from error
     except AttributeError as error:
         public = [name for name in dir(error.obj) if not name.startswith("_")]

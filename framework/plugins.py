@@ -17,6 +17,20 @@ class Demo:
     generate: str
     overrides: Sequence[str] = ()
 
+    def with_overrides(self, given: Sequence[str], *defaults: str) -> list[str]:
+        """The demo's own overrides and `defaults`, less those whose keys are `given`; then the given ones."""
+        keys = {override.lstrip("+~").partition("=")[0] for override in given}
+        own = [f"experiment={self.experiment}", *defaults, *self.overrides]
+        return [*(override for override in own if override.lstrip("+~").partition("=")[0] not in keys), *given]
+
+
+@dataclass(frozen=True)
+class Command:
+    """A subcommand: the name of a module with `main(arguments)`, and a line for `medalkit --help`."""
+
+    module: str
+    summary: str
+
 
 @dataclass(frozen=True)
 class Plugin:
@@ -29,6 +43,7 @@ class Plugin:
     components: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     conf: str | None = None
     demo: Demo | None = None
+    commands: Mapping[str, Command] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

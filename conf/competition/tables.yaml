@@ -10,5 +10,6 @@ metadata: []
 train_file: train.csv
 test_file: test.csv
 sample_file: sample_submission.csv
+column_per_class: false
 labels_file: null
 extra_file: null

@@ -28,19 +28,13 @@ def main(arguments: Sequence[str]) -> None:
         raise MedalkitError(
             f"A demo makes its own data. For yours: medalkit run experiment={demos[name].experiment} ..."
         )
-    defaults = [f"experiment={demos[name].experiment}", f"run.dir=runs/demo/{name}", *demos[name].overrides]
-    given = {_key(word) for word in words}
-    config = compose([*(word for word in defaults if _key(word) not in given), *words, "data.dir=generated"])
+    config = compose(demos[name].with_overrides(words, f"run.dir=runs/demo/{name}", "data.dir=generated"))
     folder = Path(config["run"]["dir"]).expanduser() / "generated-data"
     if not folder.exists():
         _generate(demos[name], folder)
     print(f"Solving generated {name} data in {folder}.")
     config["data"]["dir"] = str(folder)
     run(config)
-
-
-def _key(override: str) -> str:
-    return override.lstrip("+~").partition("=")[0]
 
 
 def _generate(demo: Demo, folder: Path) -> None:

@@ -44,7 +44,7 @@ def _one_column(probabilities: np.ndarray, target: Target, metric: Metric) -> np
         return probabilities[:, 1]
     raise MedalkitError(
         f"The sample submission has one column, but the metric needs probabilities for {len(classes)} classes. "
-        "Choose a metric of labels, or a sample with a column per class."
+        "Choose a metric of labels; or give a sample with a column per class, or none and column_per_class=true."
     )
 
 

@@ -47,6 +47,7 @@ class TableCompetition(Competition):
     train_file: str = "train.csv"
     test_file: str = "test.csv"
     sample_file: str | None = "sample_submission.csv"
+    column_per_class: bool = False  # the submission's form, where there is no sample
     labels_file: str | None = None
     extra_file: str | None = None
 
@@ -88,7 +89,8 @@ class TableCompetition(Competition):
 
     def sample(self, data: DataFolder, test: Task) -> pd.DataFrame:
         if self.sample_file is None:
-            return pd.DataFrame({self.id or "id": test.ids, **dict.fromkeys(self.target_columns, "")})
+            columns = self.columns_ if self.column_per_class else self.target_columns
+            return pd.DataFrame({self.id or "id": test.ids, **dict.fromkeys(columns, "")})
         table = data.table(self.sample_file)
         id_column = table.find(self.id) if self.id and self.id in table else table.columns[0]
         return table.text([id_column, *(name for name in table.columns if name != id_column)])

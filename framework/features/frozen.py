@@ -14,16 +14,20 @@ from framework.models.devices import choose_device
 from framework.models.encoders.backbone import Backbone
 from framework.models.inputs import as_float
 
+PIXELS_PER_BATCH = 2**20
+
 
 @dataclass(kw_only=True)
 class FrozenBackbone(Derived):
     """A timm model's pooled features of an image view. The run keeps the weights, and so predicts offline.
 
-    `weights` is a file to use instead of the published ones. `turns` averages over that many quarter turns.
+    `weights` is a file to use instead of the published ones. Images are scaled to `size` if it is given, and `turns`
+    averages over that many quarter turns.
     """
 
     name: str
     weights: ExistingFile | None = None
+    size: int | None = None
     turns: int = 1
     device: str = "auto"
 
@@ -42,9 +46,15 @@ class FrozenBackbone(Derived):
     @torch.inference_mode()
     def transform(self, values: np.ndarray) -> np.ndarray:
         """(rows, channels, height, width) -> (rows, features)"""
-        images = as_float(torch.from_numpy(values).to(self._device))
+        pixels = self.size**2 if self.size else values.shape[2] * values.shape[3]
+        batches = torch.from_numpy(values).split(max(PIXELS_PER_BATCH // pixels, 1))
+        return torch.cat([self._features(as_float(batch.to(self._device))) for batch in batches]).cpu().numpy()
+
+    def _features(self, images: torch.Tensor) -> torch.Tensor:
+        if self.size:
+            images = torch.nn.functional.interpolate(images, (self.size, self.size), mode="bilinear", antialias=True)
         features = [self._backbone(Padded(images.rot90(turn, (2, 3)))).values for turn in range(self.turns)]
-        return torch.stack(features).mean(dim=0).cpu().numpy()
+        return torch.stack(features).mean(dim=0)
 
     def _build(self, source: Source) -> Backbone:
         view = self.origin(source)

@@ -113,11 +113,9 @@ def _references(experiment: Experiment) -> Iterator[str]:
         known.append(step.name)
 
 
-def check_data(
-    experiment: Experiment, train: Mapping[str, Task], test: Mapping[str, Task], sample: pd.DataFrame, folds: Folds
-) -> None:
-    """Check the metric, the submission's format, and each member and step against the tasks."""
-    submitted, metric = next(iter(test.values())), experiment.metric
+def check_submission_format(experiment: Experiment, submitted: Task, sample: pd.DataFrame) -> None:
+    """Check that the metric suits the target, and that predictions for these test rows would fill the sample."""
+    metric = experiment.metric
     target = submitted.targets[submitted.main_target]
     if target.kind not in metric.kinds:
         raise MedalkitError(
@@ -127,6 +125,14 @@ def check_data(
     check_ids(submitted.ids, sample, "The test rows")
     even = np.full((len(submitted), len(target.columns)), 1 / len(target.columns))
     experiment.competition.submission(prediction_table(submitted, submitted.main_target, even), sample, metric)
+
+
+def check_data(
+    experiment: Experiment, train: Mapping[str, Task], test: Mapping[str, Task], sample: pd.DataFrame, folds: Folds
+) -> None:
+    """Check the metric, the submission's format, and each member and step against the tasks."""
+    submitted = next(iter(test.values()))
+    check_submission_format(experiment, submitted, sample)
     served = np.zeros(len(submitted), dtype=bool)
     for plan in experiment.members.values():
         with about(f"members.{plan.name}"):

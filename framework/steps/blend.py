@@ -8,7 +8,15 @@ import pandas as pd
 
 from framework.data.task import Predictions
 from framework.errors import MedalkitError, listing
-from framework.postprocess import blend_log_probs, blend_probs, blend_ranks, fit_blend_weights, to_log_probs
+from framework.postprocess import (
+    apply_temperature,
+    blend_log_probs,
+    blend_probs,
+    blend_ranks,
+    fit_blend_weights,
+    fit_temperature,
+    to_log_probs,
+)
 from framework.steps.base import Evidence, Postprocessor
 
 Mean = Literal["log", "probability", "rank"]
@@ -20,12 +28,13 @@ class Blend(Postprocessor):
 
     Unless given, the `weights` are fitted to out-of-fold predictions, by `objective`: the competition's `metric`, or
     the smooth `loss` (log loss or squared error), which is steadier on few rows. A row that some inputs do not cover
-    is blended from the others.
+    is blended from the others. With `calibrate`, each input's class probabilities first get their own temperature.
     """
 
     weights: list[float] | None = None
     mean: Mean | None = None
     objective: Literal["metric", "loss"] = "metric"
+    calibrate: bool = False
 
     @property
     def causal(self) -> bool:
@@ -35,12 +44,16 @@ class Blend(Postprocessor):
         self.names_ = list(evidence.inputs)
         if len({(item.task, item.target) for item in evidence.inputs.values()}) > 1:
             raise MedalkitError(f"The inputs {listing(self.names_)} predict different targets, so they cannot blend.")
-        if self.weights is not None:
-            self.weights_ = np.array(self.weights, dtype=float)
-            return
         ids, covered = _coverage(evidence)
         shared = ids[covered.all(axis=1)]
         truth = evidence.tasks[evidence.first.task].select(shared).truth(evidence.first.target)
+        self.temperatures_: dict[str, float] = {}
+        if self.calibrate and evidence.target.has_classes:
+            for name in self.names_:
+                self.temperatures_[name] = fit_temperature(to_log_probs(_table(evidence, name, shared)), truth)
+        if self.weights is not None:
+            self.weights_ = np.array(self.weights, dtype=float)
+            return
         self.weights_ = fit_blend_weights(
             [self._values(evidence, name, shared) for name in self.names_],
             truth.astype(int) if evidence.target.kind == "multilabel" else truth,
@@ -62,7 +75,9 @@ class Blend(Postprocessor):
 
     def summary(self) -> str:
         shares = self.weights_ / self.weights_.sum()
-        return ", ".join(f"{name} {share:.2f}" for name, share in zip(self.names_, shares, strict=True))
+        return ", ".join(
+            f"{name} {share:.2f}" for name, share in zip(self.names_, shares, strict=True) if share >= 0.005
+        )
 
     def _mean(self, evidence: Evidence) -> Mean:
         if self.mean == "log" and not evidence.target.has_classes:
@@ -70,7 +85,9 @@ class Blend(Postprocessor):
         return self.mean or ("log" if evidence.target.has_classes else "probability")
 
     def _values(self, evidence: Evidence, name: str, ids: pd.Index) -> np.ndarray:
-        values = evidence.inputs[name].table.loc[ids, list(evidence.target.columns)].to_numpy()
+        values = _table(evidence, name, ids)
+        if name in self.temperatures_:
+            values = np.exp(apply_temperature(to_log_probs(values), self.temperatures_[name]))
         return to_log_probs(values) if self._mean(evidence) == "log" else values
 
     def _combine(self, evidence: Evidence, values: list[np.ndarray], weights: np.ndarray | None) -> np.ndarray:
@@ -78,6 +95,10 @@ class Blend(Postprocessor):
             return np.exp(blend_log_probs(values, weights))
         blended = (blend_ranks if self.mean == "rank" else blend_probs)(values, weights)
         return blended / blended.sum(axis=1, keepdims=True) if evidence.target.has_classes else blended
+
+
+def _table(evidence: Evidence, name: str, ids: pd.Index) -> np.ndarray:
+    return evidence.inputs[name].table.loc[ids, list(evidence.target.columns)].to_numpy()
 
 
 def _coverage(evidence: Evidence) -> tuple[pd.Index, np.ndarray]:

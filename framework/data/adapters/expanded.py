@@ -11,7 +11,7 @@ from framework.data.tables import Table
 from framework.data.views import TableView, View
 from framework.errors import MedalkitError
 
-CALENDAR = ("year", "month", "day", "dayofweek", "dayofyear", "hour")
+CALENDAR = ("year", "month", "day", "day_of_week", "day_of_year", "hour")
 MOST_PARTS = 5
 
 

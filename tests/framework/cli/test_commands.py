@@ -30,7 +30,7 @@ def modules_after(code):
     )
 
 
-@pytest.mark.parametrize("experiment", group_options("experiment"))
+@pytest.mark.parametrize("experiment", [name for name in group_options("experiment") if name != "auto"])
 def test_every_shipped_experiment_binds_to_its_signatures(experiment):
     needed = ["competition.target=y", "metric=rmse"] if experiment == "examples/table" else []
     config = compose([f"experiment={experiment}", "data.dir=.", *needed])

@@ -1,0 +1,206 @@
+"""The members that are worth trying, cheap and strong ones first."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from competitions.auto.representations import Representations
+from competitions.auto.survey import FEW_ROWS_PER_CLASS
+from framework.components import TARGET
+from framework.data.task import Task
+
+Config = dict[str, Any]
+
+MOST_ROWS_FOR_KERNELS = 20_000
+MOST_ROWS_FOR_LEAVE_ONE_OUT = 2000
+MOST_FOREST_VALUES = 3e7
+
+
+@dataclass(frozen=True)
+class Effort:
+    """The setting that trades time for quality, and its useful range."""
+
+    key: str
+    least: int
+    most: int
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """Lower ranks go first. Time grows as rows to the power of `growth`. It may take a `share` of the time left."""
+
+    name: str
+    rank: float
+    config: Config
+    effort: Effort | None = None
+    growth: float = 1.1
+    share: float = 0.5
+
+    def at(self, amount: int) -> Config:
+        if self.effort is None:
+            return self.config
+        config = self.config | {self.effort.key: amount}
+        if self.effort.key == "rounds":  # fewer rounds need longer strides
+            config["learning_rate"] = round(min(max(config["learning_rate"], 20 / amount), 0.3), 3)
+        return config
+
+
+def sklearn(path: str, **settings: Any) -> Config:
+    return {TARGET: f"sklearn.{path}", **settings}
+
+
+SCALER = sklearn("preprocessing.StandardScaler")
+ROUNDS = Effort("rounds", 30, 2000)
+
+
+class Candidates:
+    def __init__(self, task: Task, representations: Representations, metric: str) -> None:
+        self.task, self.views, self.metric = task, representations, metric
+        self.target = task.targets[task.main_target]
+        self.is_regression, self.outputs = self.target.kind == "regression", len(self.target.columns)
+        self.is_few_shot = self.target.has_classes and len(task) / self.outputs < FEW_ROWS_PER_CLASS
+
+    def ranked(self) -> list[Candidate]:
+        found = [*self._dense(), *self._text(), *self._networks()]
+        extra = {"log_target": True} if self.metric == "rmsle" else {}
+        return sorted((replace(item, config=item.config | extra) for item in found), key=lambda item: item.rank)
+
+    def _dense(self) -> Iterator[Candidate]:
+        families = dict(self.views.families)
+        joined = [view for name, views in families.items() if not name.endswith("_pixels") for view in views]
+        if len([name for name in families if not name.endswith("_pixels")]) > 1:
+            families = {"all": joined} | families
+        has_better = bool(self.views.images or self.views.terms)
+        for number, (name, views) in enumerate(families.items()):
+            delay = 3 if name.endswith("_pixels") else (1.5 if number and "all" in families else 0.5 * has_better)
+            yield from (replace(item, rank=item.rank + delay) for item in self._tabular(name, views))
+        for view in self.views.kernels:
+            yield Candidate(f"{view}_linear", 0.5, self._estimator([view], SCALER, self._ridge()))
+        if self.task.groups is not None and np.median(np.unique(self.task.groups, return_counts=True)[1]) >= 8:
+            yield from self._relative_to_group()
+
+    def _tabular(self, name: str, views: list[str]) -> Iterator[Candidate]:
+        rows, width = len(self.task), sum(math.prod(self.task.view(view).shape) for view in views)
+        is_learned = all(view.endswith("_embedding") for view in views)
+        linear = self._linear(1.0 if self.is_few_shot or width < 100 else 0.1)
+        yield Candidate(f"{name}_linear", 0, self._estimator(views, SCALER, linear))
+        if self.target.kind == "multiclass" and 16 <= width <= 1500:
+            shrinkage = 0.5 if self.is_few_shot else 0.15
+            lda = sklearn("discriminant_analysis.LinearDiscriminantAnalysis", solver="lsqr", shrinkage=shrinkage)
+            yield Candidate(f"{name}_lda", 0.1 if self.is_few_shot else 1.2, self._estimator(views, SCALER, lda))
+        if not self.is_few_shot and rows >= 60:
+            yield Candidate(f"{name}_boosting", 0.2 + 2 * is_learned, self._boosting(views, deep=True), ROUNDS)
+            yield Candidate(f"{name}_stumps", 2 + 2 * is_learned, self._boosting(views, deep=False), ROUNDS)
+        if not is_learned and not (self.is_few_shot and self.outputs > 30):
+            yield Candidate(f"{name}_forest", 1 + 2 * self.is_few_shot, self._forest(views, width))
+        if rows <= MOST_ROWS_FOR_KERNELS and not self.is_few_shot:
+            yield Candidate(f"{name}_svm", 1.1, self._estimator(views, SCALER, self._svm()), growth=2.1)
+        if rows >= 500 and not name.endswith("_pixels"):
+            widths = [256, 128] if len(views) == 1 else [128]
+            encoders = {view: {TARGET: "mlp", "widths": widths, "dropout": 0.2} for view in views}
+            network = self._network(encoders, learning_rate=3e-3, batch_size=64 if rows < 5000 else 256)
+            yield Candidate(f"{name}_mlp", 3.5, network, Effort("epochs", 4, 30 if rows < 20_000 else 12))
+
+    def _relative_to_group(self) -> Iterator[Candidate]:
+        vectors = [views[0] for name, views in self.views.families.items() if name in self.views.signals]
+        for view in vectors + self.views.kernels:
+            scaled = {"features": [{TARGET: "group_scaling", "view": view, "output": "relative"}]}
+            linear = self._estimator(["relative"], self._linear(0.05) if view in vectors else self._ridge())
+            yield Candidate(f"{view}_in_group_linear", 0.6, linear | scaled)
+            if view in vectors:
+                forest = self._forest([view, "relative"], 2 * self.task.view(view).shape[0])
+                yield Candidate(f"{view}_in_group_forest", 0.7, forest | scaled)
+
+    def _text(self) -> Iterator[Candidate]:
+        if not (terms := self.views.terms):
+            return
+        dense = self.views.families.get("table", [])
+        tfidf = [{TARGET: "tfidf", "view": view} for view in terms]
+        if self.is_regression:
+            linear = sklearn("linear_model.Ridge", alpha=2.0)
+        else:
+            linear = sklearn("svm.LinearSVC", C=0.3, tol=1e-2)
+        yield Candidate("text_linear", -1, self._estimator(terms + dense, linear) | {"features": tfidf})
+        if not self.is_regression:
+            bayes = sklearn("naive_bayes.MultinomialNB", alpha=0.03)
+            for view, step in zip(terms, tfidf, strict=True):
+                yield Candidate(f"{view}_bayes", 0.1, self._estimator([view], bayes) | {"features": [step]})
+            logistic = sklearn("linear_model.LogisticRegression", C=10.0, max_iter=100, tol=1e-3)
+            yield Candidate(
+                "text_logistic", 1.3, self._estimator(terms[:1] + dense, logistic) | {"features": tfidf[:1]}
+            )
+        if dense and not self.is_few_shot:
+            common = {"features": [tfidf[0] | {"most": 200, "dense": True}]}
+            yield Candidate("text_boosting", 1, self._boosting([terms[0], *dense], deep=True) | common, ROUNDS)
+
+    def _networks(self) -> Iterator[Candidate]:
+        for view, symmetry in self.views.images.items():
+            side = min(self.task.view(view).shape[1:])
+            stride = 2 if side > 32 else 1
+            cnn = {TARGET: "small_cnn", "widths": [16, 32, 64][: int(math.log2(side / stride))], "stem_stride": stride}
+            flips = [{TARGET: name} for name, key in (("mirror", "mirror"), ("rotate90", "turn")) if symmetry[key]]
+            augment = [*flips, {TARGET: "affine", "degrees": 45 if symmetry["turn"] else 10}]
+            network = self._network({view: cnn}, augment=augment, tta=flips, learning_rate=5e-3)
+            yield Candidate(f"{view}_cnn", 4 if self.is_few_shot else 1.6, network, Effort("epochs", 3, 30), share=0.75)
+        for view in self.views.signals:
+            if self.task.view(view).kind == "sequence":
+                encoder = {TARGET: "stems", "stem": [[48, 5]], "merge": [[64, 7]]}
+                augment = [{TARGET: "window_slice", "share": 0.8}, {TARGET: "scale", "sigma": 0.1}]
+                network = self._network({view: encoder}, augment=augment, learning_rate=5e-3, batch_size=32)
+                yield Candidate(
+                    f"{view}_cnn", 2.5, network | {TARGET: "sequence_network"}, Effort("epochs", 6, 40), share=0.75
+                )
+            elif self.task.view(view).shape[-1] >= 32:
+                network = self._network({view: {TARGET: "small_cnn", "widths": [16, 32, 64], "kernel": 7}})
+                yield Candidate(f"{view}_cnn", 4, network | {"learning_rate": 3e-3}, Effort("epochs", 6, 30))
+
+    def _estimator(self, views: list[str], *steps: Config) -> Config:
+        return {TARGET: "sklearn", "views": views, "estimator": list(steps)}
+
+    def _linear(self, strength: float) -> Config:
+        if self.is_regression:
+            return sklearn("linear_model.RidgeCV", alphas=[0.01, 0.1, 1.0, 10.0, 100.0, 1000.0, 10_000.0])
+        return sklearn("linear_model.LogisticRegression", C=strength, max_iter=300, tol=3e-4)
+
+    def _ridge(self) -> Config:
+        """For thousands of features: one solve, however many classes there are."""
+        kind = "Ridge" if self.is_regression else "RidgeClassifier"
+        if len(self.task) > MOST_ROWS_FOR_LEAVE_ONE_OUT:
+            return sklearn(f"linear_model.{kind}", alpha=3000.0)
+        return sklearn(f"linear_model.{kind}CV", alphas=[10.0, 100.0, 1000.0, 3000.0, 10_000.0, 30_000.0])
+
+    def _svm(self) -> Config:
+        if not self.is_regression:
+            return sklearn("svm.SVC", C=3.0)
+        return sklearn("compose.TransformedTargetRegressor", regressor=sklearn("svm.SVR"), transformer=SCALER)
+
+    def _forest(self, views: list[str], width: int) -> Config:
+        rows = len(self.task)
+        trees = 300 if rows < 5000 else 120
+        leaf = max(
+            math.ceil(2 * trees * rows * (self.outputs + 8) / MOST_FOREST_VALUES), 2 if self.is_regression else 1
+        )
+        kind, features = ("Regressor", 0.4 if width < 200 else 0.1) if self.is_regression else ("Classifier", "sqrt")
+        forest = sklearn(f"ensemble.ExtraTrees{kind}", n_estimators=trees, min_samples_leaf=leaf, n_jobs=-1)
+        return self._estimator(views, forest | {"max_features": features}) | {"floor": 1 / trees / self.outputs}
+
+    def _boosting(self, views: list[str], deep: bool) -> Config:
+        rows, width = len(self.task), sum(math.prod(self.task.view(view).shape) for view in views)
+        params = {
+            "num_leaves": int(np.clip(rows**0.5 / 3, 8, 127)) if deep else 4,
+            "min_data_in_leaf": int(np.clip(rows / 50, 3, 30)),
+            "feature_fraction": 0.8 if width < 20 else 0.5 if width < 150 else 0.2,
+            "bagging_fraction": 0.8,
+            "bagging_freq": 1,
+            "lambda_l2": 1.0,
+            "max_bin": 255 if width < 150 else 63,
+            **({"objective": "l1"} if self.metric == "mae" else {}),
+        }
+        rate = 0.04 if deep else 0.08
+        return {TARGET: "lightgbm", "views": views, "learning_rate": rate, "patience": 50, "params": params}
+
+    def _network(self, encoders: Config, **settings: Any) -> Config:
+        return {TARGET: "network", "encoders": encoders, "schedule": "one_cycle", **settings}

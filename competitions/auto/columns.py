@@ -1,0 +1,91 @@
+"""What each column is, told from its cells as text."""
+
+import re
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from competitions.auto.guesses import only
+from framework.data.adapters.columns import STRAY_TEXT_SHARE
+from framework.data.cells import parse_numbers, parse_times
+
+Role = Literal["numeric", "categorical", "text", "date", "code", "identifier", "constant"]
+
+CELLS_INSPECTED = 5000
+CODE_SEPARATORS = "/_-"
+DATE = r"\d{4}-\d{2}-\d{2}"
+STEP_NAME = re.compile(r"step|time|counter|frame|sample|index|number|^t$", re.IGNORECASE)
+FEWEST_GROUPS = 3
+
+
+def as_numbers(cells: pd.Series) -> np.ndarray:
+    """NaN where a cell is empty or no number."""
+    return parse_numbers(pa.chunked_array(pa.array(cells, pa.string())), comma_is_decimal=True)[0].to_numpy()
+
+
+def role_of(cells: pd.Series) -> Role:
+    if cells.nunique() == 1:
+        return "constant"
+    filled = cells[cells != ""]
+    filled = filled.iloc[:: max(len(filled) // CELLS_INSPECTED, 1)]
+    numbers, words = parse_numbers(pa.chunked_array(pa.array(filled, pa.string())), comma_is_decimal=True)
+    if words is None or words.to_numpy().sum() <= STRAY_TEXT_SHARE * (len(numbers) - numbers.null_count):
+        return "numeric"
+    if filled.str.match(DATE).all() and parse_times(cells[cells != ""]).notna().all():
+        return "date"
+    variety = filled.nunique() / len(filled)
+    is_unspaced_script = (~filled.map(str.isascii)).mean() > 0.5 and filled.str.len().mean() >= 8
+    if variety > 0.2 and filled.nunique() > 20 and (filled.str.count(r"\s+").mean() >= 1.5 or is_unspaced_script):
+        return "text"
+    if filled.nunique() > 50 and separator_of(filled):
+        return "code"
+    return "identifier" if variety > 0.9 and len(filled) > 20 else "categorical"
+
+
+def separator_of(cells: pd.Series) -> str | None:
+    """What splits nearly every cell into the same few parts."""
+    filled = cells[cells != ""].iloc[:CELLS_INSPECTED]
+    for separator in CODE_SEPARATORS:
+        counts = filled.str.count(re.escape(separator))
+        if 1 <= counts.median() <= 4 and (counts == counts.median()).mean() > 0.95:
+            return separator
+    return None
+
+
+def step_column(lines: pd.DataFrame, id: str) -> str | None:
+    """The column that counts a sequence's lines: it never repeats in one, and is named so or always starts alike."""
+    candidates = []
+    for name in lines.columns.drop(id):
+        numbers = pd.Series(as_numbers(lines[name]))
+        if numbers.notna().all() and not pd.DataFrame({"id": lines[id].to_numpy(), "n": numbers}).duplicated().any():
+            starts_alike = numbers.groupby(lines[id].to_numpy()).min().nunique() == 1
+            candidates += [(starts_alike, name)] if starts_alike or STEP_NAME.search(name) else []
+    return max(candidates, key=lambda candidate: candidate[0])[1] if candidates else None
+
+
+def group_column(train: pd.DataFrame, test: pd.DataFrame) -> str | None:
+    """The column whose values repeat within each file, and are new in the test. Of nested ones, the coarsest."""
+    candidates = []
+    for name in train:
+        cells, distinct = train[name], train[name].nunique()
+        if FEWEST_GROUPS <= distinct <= len(cells) / 2 and test[name].isin(cells).mean() < 0.05 and (cells != "").all():
+            is_measurement = (as_numbers(cells.drop_duplicates()) % 1 > 0).any()
+            candidates += [] if is_measurement or (test[name] == "").any() else [name]
+    candidates.sort(key=lambda name: train[name].nunique())
+    outermost = [
+        name
+        for number, name in enumerate(candidates)
+        if not any(train.groupby(name)[coarser].nunique().max() == 1 for coarser in candidates[:number])
+    ]
+    return only(outermost, "group", "The group that is new in the test", ", or competition.group=null for none")
+
+
+def time_column(train: pd.DataFrame, test: pd.DataFrame) -> str | None:
+    """Among columns of dates, one in which the whole test comes after the training rows."""
+    for name in train:
+        before, after = parse_times(train[name]), parse_times(test[name])
+        if before.notna().all() and before.nunique() > 10 and after.min() >= before.max():
+            return name
+    return None

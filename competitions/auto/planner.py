@@ -1,0 +1,114 @@
+"""`experiment=auto`: survey the files, then train the most promising members that fit the budget."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import psutil
+import torch
+
+from competitions.auto.candidates import Candidate, Candidates
+from competitions.auto.finishing import Steps, blending_steps, deciding_steps
+from competitions.auto.patterns import class_constraints
+from competitions.auto.representations import Representations, represent
+from competitions.auto.survey import Survey
+from competitions.auto.workshop import Notes, Workshop
+from framework.components import TARGET
+from framework.data.task import Task
+from framework.errors import MedalkitError
+from framework.fingerprints import digest
+from framework.models.devices import choose_device
+from framework.runs.checks import check_config, check_submission_format
+from framework.runs.experiment import Config, Experiment, by_name
+from framework.runs.planning import Planner
+from framework.runs.store import stored_folds, writing
+
+LONGEST_START = 8.0  # a process any older has been doing something else, such as running a notebook
+MOST_USEFUL_CORES = 8
+STAND_IN = {"stand_in": {TARGET: "lightgbm"}}
+
+
+@dataclass(kw_only=True)
+class Auto(Planner):
+    """Infers the competition, folds, members and steps. `text`, `categorical` and `ignore` overrule a column's role.
+
+    Class constraints are applied only if `constraints` is auto. Without `pretrained`, nothing is downloaded.
+    """
+
+    budget_s: float = 240
+    constraints: Literal["suggest", "auto"] = "suggest"
+    pretrained: bool = True
+    text: Sequence[str] = ()
+    categorical: Sequence[str] = ()
+    ignore: Sequence[str] = ()
+
+    def survey(self, config: Config) -> Survey:
+        overrules = {"text": self.text, "categorical": self.categorical, "ignore": self.ignore}
+        survey = Survey(Experiment(config).data, config, overrules)
+        survey.settle_folds(config["cv"])
+        return survey
+
+    def plan(self, config: Config) -> Config:
+        age = time.time() - psutil.Process().create_time()
+        end = time.monotonic() + self.budget_s - (age if age < LONGEST_START else 0)
+        survey = self.survey(config)
+        print(survey.describe(), flush=True)
+        draft = {**config, "competition": survey.competition, "metric": survey.metric, "cv": survey.cv}
+        experiment = Experiment(draft | {"members": config["members"] or STAND_IN})
+        check_config(experiment)
+        competition, data = experiment.competition, experiment.data
+        train, test = by_name(competition.train(data)), by_name(competition.test(data))
+        task = next(iter(train.values()))
+        check_submission_format(experiment, test[task.name], competition.sample(data, test[task.name]))
+        with writing(experiment.folder):
+            folds = stored_folds(experiment.folder, experiment.cv, task)
+            # What fits depends on the machine's pace, so the choices are kept for the same command to repeat.
+            settings = [draft[key] for key in ("competition", "metric", "cv", "members", "seed", "seeds")]
+            notes = Notes(experiment.folder / "plans" / f"{digest(settings, self.budget_s, task.fingerprint())}.json")
+            representations = self._represent(draft, task, len(task) + len(survey.test))
+            started = time.monotonic()
+            train, test = _read(draft)
+            deadline = end - 0.03 * self.budget_s - 2 - 1.5 * (time.monotonic() - started)
+            workshop = Workshop(draft, train, test, folds, notes)
+            metric = experiment.metric_config[TARGET]
+            own = [Candidate(name, -2, member) for name, member in config["members"].items() if member]
+            workshop.train_in_turn(own + Candidates(train[task.name], representations, metric).ranked(), deadline)
+            steps = blending_steps(list(workshop.members), task, metric)
+            steps |= self._constraint(survey, workshop, steps) or deciding_steps(metric)
+        return draft | {"members": workshop.members, "postprocess": steps | config["postprocess"]}
+
+    def _represent(self, draft: dict[str, Any], task: Task, rows: int) -> Representations:
+        """Add the derived views to the draft, and compute them. A pretrained model that cannot be had is left out."""
+        views, hardware = draft["competition"]["views"], Experiment(draft).hardware
+        core_seconds = self.budget_s * min(torch.get_num_threads(), MOST_USEFUL_CORES)
+        found = represent(task, views, rows, core_seconds, choose_device(hardware.device).type == "cuda")
+        views |= found.views
+        _read(draft)
+        for name, view in found.pretrained.items() if self.pretrained else ():
+            views[f"{name}_embedding"] = view
+            try:
+                _read(draft)
+                found.families[name] = [f"{name}_embedding"]
+            except MedalkitError as error:
+                print(f"Going on without pretrained features of {name!r}. {str(error).splitlines()[0]}")
+                del views[f"{name}_embedding"]
+        return found
+
+    def _constraint(self, survey: Survey, workshop: Workshop, steps: Steps) -> Steps:
+        """The step for a constraint that helps out of fold, if asked for; otherwise it is only suggested."""
+        for description, step in class_constraints(survey).items():
+            constrained = {"constrained": step}
+            before, after = workshop.scores(steps | constrained, [list(steps)[-1], "constrained"])
+            helps = after > before if Experiment(workshop.config).metric.greater_is_better else after < before
+            verdict = "Applied." if self.constraints == "auto" else "If the test keeps it too, add constraints=auto."
+            print(f"Constraint: {description}. Out of fold {before:.4f} -> {after:.4f}.", end=" ")
+            print(verdict if helps else "No gain.")
+            if helps and self.constraints == "auto":
+                return constrained
+        return {}
+
+
+def _read(config: Config) -> tuple[dict[str, Task], dict[str, Task]]:
+    experiment = Experiment(config)
+    return by_name(experiment.competition.train(experiment.data)), by_name(experiment.competition.test(experiment.data))

@@ -1,0 +1,34 @@
+# @package _global_
+# Whatever is `auto` is inferred from the files. Set any of it to overrule the guess.
+budget_s: 240
+constraints: suggest # or auto, to apply those that hold and help
+
+planner:
+  _target_: auto
+  budget_s: ${budget_s}
+  constraints: ${constraints}
+  pretrained: true
+  text: [] # columns to read as text, as categories, or not at all
+  categorical: []
+  ignore: []
+
+competition:
+  _target_: auto
+  train_file: auto
+  test_file: auto
+  sample_file: auto
+  labels_file: auto
+  id: auto
+  step: auto
+  target: auto
+  kind: auto
+  separator: auto
+  positive: null
+  group: auto
+  weight: null
+  metadata: []
+  views: auto
+
+cv:
+  folds: auto
+  refit: auto

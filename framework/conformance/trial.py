@@ -1,0 +1,85 @@
+"""An experiment on its data, set up for checking."""
+
+import contextlib
+import io
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from tempfile import mkdtemp
+
+import pandas as pd
+
+from framework.components import locate
+from framework.config.composition import compose
+from framework.data.tables import open_table
+from framework.data.task import Task
+from framework.errors import MedalkitError, suggest
+from framework.plugins import installed_plugins
+from framework.runs.experiment import Config, Experiment, by_name
+from framework.runs.inference import StoredRun
+from framework.runs.planning import planned
+from framework.runs.runner import run_experiment
+from framework.runs.scores import Outcome
+
+
+@dataclass
+class Trial:
+    """Trains at most one fold, once, and writes only below `scratch`."""
+
+    config: Config
+    scratch: Path
+
+    @classmethod
+    def of_plugin(cls, name: str, scratch: Path, overrides: Sequence[str] = ()) -> "Trial":
+        """The plugin's demo experiment on its demo data, unless `overrides` name others."""
+        plugins = installed_plugins()
+        if name not in plugins:
+            raise MedalkitError(f"No plugin named {name!r} is installed. {suggest(name, plugins)}")
+        demo, given = plugins[name].demo, {override.partition("=")[0] for override in overrides}
+        if demo is None:
+            if not {"experiment", "data.dir"} <= given:
+                raise MedalkitError(f"The plugin {name!r} has no demo. Add experiment=NAME data.dir=DIR.")
+            return cls(compose(overrides), scratch)
+        if "data.dir" not in given:
+            (data := scratch / "data").mkdir(parents=True)
+            locate(demo.generate)(data)
+            overrides = [*overrides, f"data.dir={data}"]
+        return cls(compose(demo.with_overrides(overrides)), scratch)
+
+    @cached_property
+    def experiment(self) -> Experiment:
+        data = self.config["data"] | {"cache": str(self.scratch / "cache")}
+        config = planned({**self.config, "data": data, "run": self.config["run"] | {"dir": str(self.scratch / "run")}})
+        return Experiment({**config, "cv": config["cv"] | {"only": 0, "refit": False}, "seeds": 1})
+
+    @cached_property
+    def tasks(self) -> tuple[dict[str, Task], dict[str, Task]]:
+        """The training and the test tasks."""
+        return _read(self.experiment)
+
+    @cached_property
+    def outcome(self) -> Outcome:
+        with contextlib.redirect_stdout(io.StringIO()):
+            return run_experiment(self.experiment.config)
+
+    def stored_run(self) -> StoredRun:
+        return StoredRun(self.outcome.folder, cache=self.experiment.config["data"]["cache"])
+
+    def tasks_after(self, edit: Callable[[pd.DataFrame], pd.DataFrame | None]) -> tuple[dict[str, Task], ...] | None:
+        """The tasks from a copy of the data in which `edit` rewrote some CSV files; None if it left them all alone."""
+        copy, edited = Path(mkdtemp(dir=self.scratch)), False
+        for path in self.experiment.data.path.resolve().iterdir():
+            is_input = path.suffix == ".csv" and "solution" not in path.name.lower()
+            frame = edit((table := open_table(path)).text(table.columns)) if is_input else None
+            if frame is None:
+                (copy / path.name).symlink_to(path)
+            else:
+                frame.to_csv(copy / path.name, index=False)
+                edited = True
+        config = self.experiment.config
+        return _read(Experiment({**config, "data": config["data"] | {"dir": str(copy)}})) if edited else None
+
+
+def _read(experiment: Experiment) -> tuple[dict[str, Task], dict[str, Task]]:
+    return by_name(experiment.competition.train(experiment.data)), by_name(experiment.competition.test(experiment.data))

@@ -1,0 +1,129 @@
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+from scipy import ndimage
+
+from competitions.auto.appearance import damage, symmetries
+from competitions.auto.blocks import find_blocks
+from competitions.auto.patterns import class_constraints, duplicates, shifts
+from competitions.auto.targets import tag_separator
+from framework.cli.main import main
+from framework.components import build
+from framework.config.composition import compose
+from framework.data.tables import FrameTable
+from framework.errors import MedalkitError
+
+EXPECTED = {
+    "passengers": ({"id": "PassengerId", "kind": "binary", "group": None}, "accuracy", ["table", "parts"]),
+    "rentals": ({"id": "datetime", "target": "count", "kind": "regression"}, "rmsle", ["table", "parts"]),
+    "authors": ({"target": "author", "kind": "multiclass"}, "log_loss", ["words"]),
+    "comments": ({"target": ["threat", "toxic"], "kind": "multilabel"}, "auc", ["words"]),
+    "tags": ({"separator": " ", "kind": "multilabel"}, "f1", ["table"]),
+    "digits": ({"id": None, "target": "label"}, "accuracy", ["image"]),
+    "pictures": ({"train_file": "train_labels.csv", "test_file": "sample_submission.csv"}, "auc", ["image"]),
+    "tones": ({"id": "fname", "group": "speaker"}, "accuracy", ["audio"]),
+    "surfaces": ({"labels_file": "y_train.csv", "step": "measurement_number", "group": "robot"}, "accuracy", ["steps"]),
+}
+
+
+def survey(folder, *overrides):
+    config = compose(["experiment=auto", f"data.dir={folder}", *overrides])
+    return build(config["planner"]).survey(config)
+
+
+def edit(folder, change):
+    for name in ("train.csv", "test.csv"):
+        change(pd.read_csv(folder / name, dtype=str), name).to_csv(folder / name, index=False)
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_inspect_reads_a_competition_and_writes_an_experiment_that_says_the_same(competition, tmp_path, name):
+    settings, metric, views = EXPECTED[name]
+    folder, given = competition(name)[0], ["metric=rmsle"] * (name == "rentals")
+    assert main(["inspect", str(folder), "-o", str(tmp_path / "out"), *given]) == 0
+    config = compose([f"experiment={name}"], tmp_path / "out")
+    assert {key: config["competition"][key] for key in settings} == settings
+    assert (config["metric"], list(config["competition"]["views"])) == (metric, views)
+    assert config["cv"]["kind"] == ("time" if name == "rentals" else "auto")
+    assert build(config["planner"]).survey(config).competition.items() <= config["competition"].items()
+    assert np.asarray(Image.open(tmp_path / f"out/{name}.png")).std() > 10
+
+
+def test_inspect_keeps_an_edited_experiment(competition, tmp_path):
+    arguments = ["inspect", str(competition("tags")[0]), "-o", str(tmp_path)]
+    main(arguments)
+    (tmp_path / "experiment/tags.yaml").write_text("mine")
+    main(arguments)
+    assert (tmp_path / "experiment/tags.yaml").read_text() == "mine" and (
+        tmp_path / "experiment/tags_new.yaml"
+    ).exists()
+
+
+def test_two_plausible_readings_stop_the_run_until_one_is_chosen(competition):
+    folder = competition("passengers")[0]
+    edit(
+        folder,
+        lambda rows, name: rows.assign(
+            site=name + (rows.index % 7).astype(str), day=name + (rows.index % 5).astype(str)
+        ),
+    )
+    with pytest.raises(MedalkitError, match=r"any of 'day', 'site'. Choose with competition\.group"):
+        survey(folder)
+    assert survey(folder, "competition.group=site").competition["group"] == "site"
+    (folder / "sample_submission.csv").unlink()
+    edit(folder, lambda rows, name: rows.assign(Fare=1) if name == "train.csv" else rows)
+    with pytest.raises(MedalkitError, match="target could be any of 'Transported', 'Fare'"):
+        survey(folder)
+
+
+def test_graded_labels_are_not_taken_for_tags():
+    assert tag_separator(pd.Series(["very bad", "bad", "fair", "good", "very good"]), None, ["mood"]) is None
+
+
+def test_a_columns_role_can_be_overruled(competition):
+    views = survey(competition("passengers")[0], "planner.text=[name]", "planner.ignore=[Cabin]").competition["views"]
+    assert views["words"]["columns"] == ["Name"] and "parts" not in views
+
+
+def test_shift_duplicates_and_constraints_are_found_only_where_they_are(competition):
+    folder = competition("passengers")[0]
+    plain = survey(folder)
+    assert shifts(plain).max() < 0.1 and not class_constraints(plain)
+    edit(folder, lambda rows, name: rows.assign(Age=rows["Age"].astype(float) + 40 * (name == "test.csv")))
+    assert shifts(survey(folder)).idxmax() == "Age"
+    edit(folder, lambda rows, name: rows.assign(Age=1, VIP="True", Cabin=(rows.index // 2).astype(str)))
+    assert duplicates(survey(folder)) == "225 training rows repeat another; 150 test rows are also in training"
+    assert list(class_constraints(survey(competition("surfaces")[0]))) == ["at most 5 rows of a class per robot"]
+
+
+def block_settings(values):
+    frame = pd.DataFrame(values.reshape(len(values), -1)).add_prefix("v")
+    return find_blocks(FrameTable(frame), list(frame))[0].settings
+
+
+@pytest.mark.parametrize("shape", [(28, 28, 1), (20, 32, 1), (16, 16, 3), (24, 18, 3), (48, 48, 1)])
+@pytest.mark.parametrize("planar", [False, True])
+def test_a_flattened_image_gets_its_shape_back(shape, planar):
+    rng = np.random.default_rng(0)
+    noise = rng.normal(size=(100, *shape[:2], 1)) + 0.5 * rng.normal(size=(100, *shape))
+    images = ndimage.gaussian_filter(noise, (0, 2, 2, 0))
+    found = block_settings(images.transpose(0, 3, 1, 2) if planar else images)
+    assert (found["image"], found["planar"]) == (list(shape), planar and shape[2] == 3)
+
+
+def test_tones_and_walks_are_waveforms_and_noise_is_neither():
+    rng = np.random.default_rng(0)
+    tones = np.sin(2 * np.pi * (np.arange(256) / 16 + rng.random((100, 1)))) + rng.normal(0, 0.3, (100, 256))
+    assert block_settings(tones)["waveform"] == block_settings(rng.normal(size=(100, 256)).cumsum(1))["waveform"] == 1
+    assert block_settings(rng.normal(size=(100, 256))) is None
+
+
+def test_symmetries_and_damage_are_judged_from_the_images():
+    rng = np.random.default_rng(0)
+    blobs = ndimage.gaussian_filter(rng.random((400, 1, 24, 24)), (0, 0, 2, 2)).astype(np.float32)
+    assert symmetries(blobs) == {"mirror": True, "turn": True}
+    assert symmetries(blobs + np.linspace(0, 0.3, 24)[:, None]) == {"mirror": True, "turn": False}
+    assert damage(blobs) == {"salt": False, "background": False}
+    shaded = np.ones_like(blobs) * rng.uniform(0.4, 0.8, (400, 1, 1, 1))
+    assert damage(np.where(rng.random(blobs.shape) < 0.1, 1, shaded)) == {"salt": True, "background": True}

@@ -35,7 +35,7 @@ def _names_classes(answers: list[str], cells: pd.Series) -> bool:
 
 
 def tag_separator(cells: pd.Series, metric: Metric | None, answers: list[str]) -> str | None:
-    """What separates several labels in a cell: splitting on it leaves far fewer names, some of which also stand alone."""
+    """What separates labels in a cell: splitting on it leaves far fewer names, some of which also stand alone."""
     values = pd.Series(cells[cells != ""].unique())
     if len(answers) == len(values) or (metric and "multilabel" not in metric.kinds):
         return None

@@ -5,14 +5,19 @@ import torch
 from framework.errors import MedalkitError
 
 
-def choose_device(name: str = "auto") -> torch.device:
+def choose_device(name: str = "auto", count: int = 1) -> torch.device:
+    """The device, or the first of `count` that train together."""
     available = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
     usable = [kind for kind, present in available.items() if present]
-    if name == "auto":
-        return torch.device(usable[0])
-    if name.partition(":")[0] not in usable:
+    if name != "auto" and name.partition(":")[0] not in usable:
         raise MedalkitError(f"hardware.device={name} is not on this machine. Choose from: auto, {', '.join(usable)}.")
-    return torch.device(name)
+    device = torch.device(usable[0] if name == "auto" else name)
+    present = {"cuda": torch.cuda.device_count(), "mps": 1}.get(device.type)
+    if present is not None and (device.index or 0) + count > present:
+        raise MedalkitError(
+            f"hardware.device={name} with hardware.devices={count} needs more than the {present} on this machine."
+        )
+    return device
 
 
 def choose_precision(device: torch.device, name: str = "auto") -> str:

@@ -1,7 +1,9 @@
 """From a task's views and labels to batches of tensors."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
@@ -11,15 +13,14 @@ from torch import Tensor
 from torch.nn import functional
 
 from framework.data.task import Target, Task
-from framework.data.views import View
+from framework.data.views import Ragged, View
 from framework.models.batch import Batch, Padded
 from framework.models.tabular import TableEncoding
 from framework.state import Stateful
 
 ON_DEVICE_VALUES = 2**27
+PREFETCHED_BATCHES = 2
 VALUES_FOR_STATISTICS = 2**24
-
-Fetch = Callable[[np.ndarray], Padded]
 
 
 def as_float(values: Tensor) -> Tensor:
@@ -51,16 +52,13 @@ class ViewInput(Stateful):
             self.mean_, self.scale_ = mean, np.where(spread > 1e-8 * np.maximum(np.abs(mean), 1e-8), spread, 1)
         return self
 
-    def read(self, view: View, positions: np.ndarray, standardize: bool) -> tuple[np.ndarray, np.ndarray | None]:
-        """Values (b, ...) and, for sequences, the mask (b, time)."""
-        values, mask = view.read(positions), None
-        if view.kind == "sequence":
-            values, mask = values._replace(values=self._scaled(values.values, standardize)).padded()
-        else:
-            values = self._scaled(self._numbers(values), standardize)
-        if view.absent is not None:
-            values[view.absent[positions]] = 0
-        return values, mask
+    def read(self, view: View, positions: np.ndarray, standardize: bool) -> np.ndarray:
+        """Values (b, ...); for sequences, (all their steps, ...)."""
+        values = view.read(positions)
+        values = self._scaled(values.values if view.kind == "sequence" else self._numbers(values), standardize)
+        if view.absent is not None and (absent := view.absent[positions]).any():
+            values[absent.repeat(view.lengths[positions])] = 0
+        return values
 
     def _numbers(self, values: np.ndarray | pd.DataFrame) -> np.ndarray:
         if self.table_ is None:
@@ -78,52 +76,103 @@ class ViewInput(Stateful):
         return values.astype(np.float32, copy=False)
 
 
-class BatchReader:
-    """Serves any rows of a task as a batch. Small views stay on the device; others are read as they are needed.
+class Feed:
+    """One view's way to the device. A small view stays there, and a batch then sends only the positions of its rows."""
 
-    `inputs` gives each view's preparation, and whether to standardise it.
-    """
+    def __init__(self, view: View, read: Callable[[View, np.ndarray], np.ndarray], device: torch.device) -> None:
+        self.view, self.read, self.device = view, read, device
+        self.is_sequence, self.lengths = view.kind == "sequence", view.lengths
+        self.starts = self.lengths.cumsum() - self.lengths
+        is_small = self.lengths.sum() * math.prod(view.shape) <= _values_kept_on(device)
+        self.whole = self._load() if is_small else None
+
+    def _load(self) -> Tensor:
+        values = self.read(self.view, np.arange(len(self.view)))
+        if self.is_sequence:  # a last step of zeros, for the padding to point at
+            values = np.concatenate([values, np.zeros((1, *values.shape[1:]), values.dtype)])
+        return torch.from_numpy(np.ascontiguousarray(values)).to(self.device)
+
+    def prepare(self, positions: np.ndarray) -> Padded:
+        """The host's part: values, or their places in `whole`, and for sequences the mask (b, time)."""
+        if not self.is_sequence:
+            return Padded(_staged(self.read(self.view, positions) if self.whole is None else positions, self.device))
+        lengths = self.lengths[positions]
+        if self.whole is None:
+            values, mask = Ragged(self.read(self.view, positions), np.r_[0, lengths.cumsum()]).padded()
+        else:
+            steps = np.arange(lengths.max(initial=1))
+            mask = steps < lengths[:, None]
+            values = np.where(mask, self.starts[positions, None] + steps, -1)
+        return Padded(_staged(values, self.device), _staged(mask, self.device))
+
+    def deliver(self, prepared: Padded) -> Padded:
+        values = _sent(prepared.values, self.device)
+        mask = None if prepared.mask is None else _sent(prepared.mask, self.device)
+        return Padded(values if self.whole is None else self.whole[values], mask)
+
+
+class BatchReader:
+    """Serves any rows of a task as a batch. `inputs` gives each view's preparation, and whether to standardise it."""
 
     def __init__(
         self, task: Task, inputs: Mapping[str, tuple[ViewInput, bool]], targets: Sequence[str], device: torch.device
     ) -> None:
-        self.device = device
+        self.device, self.targets = device, task.targets
         self.views = {
-            name: self._fetcher(task.view(name), partial(prepare.read, standardize=standardize))
+            name: Feed(task.view(name), partial(prepare.read, standardize=standardize), device)
             for name, (prepare, standardize) in inputs.items()
         }
-        self.labels = {name: (self._fetcher(task.labels[name], _read_labels), task.target(name)) for name in targets}
+        self.labels = {name: Feed(task.labels[name], _read_labels, device) for name in targets}
         weights = np.ones(len(task)) if task.weights is None else task.weights
         groups = np.arange(len(task)) if task.groups is None else pd.factorize(task.groups)[0]
-        self.weights, self.groups = self._move(weights.astype(np.float32)), self._move(groups)
+        self.weights, self.groups = (torch.tensor(array).to(device) for array in (weights.astype(np.float32), groups))
 
     def __call__(self, positions: np.ndarray) -> Batch:
-        views = {name: fetch(positions) for name, fetch in self.views.items()}
+        return self._deliver(*self._prepare(positions))
+
+    def each(self, batches: Sequence[np.ndarray]) -> Iterator[Batch]:
+        """The batches in turn. While an accelerator works on one, a thread reads the next."""
+        if self.device.type == "cpu" or all(feed.whole is not None for feed in self.views.values()):
+            yield from map(self, batches)
+            return
+        with ThreadPoolExecutor(1) as reader:
+            ahead = deque(reader.submit(self._prepare, positions) for positions in batches[:PREFETCHED_BATCHES])
+            for number in range(PREFETCHED_BATCHES, len(batches) + PREFETCHED_BATCHES):
+                ahead.extend(reader.submit(self._prepare, positions) for positions in batches[number : number + 1])
+                yield self._deliver(*ahead.popleft().result())
+
+    def _prepare(self, positions: np.ndarray) -> tuple[Tensor, dict[Feed, Padded]]:
+        feeds = [*self.views.values(), *self.labels.values()]
+        return _staged(positions, self.device), {feed: feed.prepare(positions) for feed in feeds}
+
+    def _deliver(self, positions: Tensor, prepared: dict[Feed, Padded]) -> Batch:
+        positions, sent = _sent(positions, self.device), {feed: feed.deliver(part) for feed, part in prepared.items()}
         return Batch(
-            views={name: Padded(as_float(values), mask) for name, (values, mask) in views.items()},
-            labels={name: _one_hot(fetch(positions), target) for name, (fetch, target) in self.labels.items()},
+            views={name: Padded(as_float(sent[feed].values), sent[feed].mask) for name, feed in self.views.items()},
+            labels={name: _one_hot(sent[feed], self.targets[name]) for name, feed in self.labels.items()},
             weights=self.weights[positions],
             groups=self.groups[positions],
         )
 
-    def _fetcher(self, view: View, read: Callable[..., tuple[np.ndarray, np.ndarray | None]]) -> Fetch:
-        def fetch(positions: np.ndarray) -> Padded:
-            values, mask = read(view, positions)
-            return Padded(self._move(values), None if mask is None else self._move(mask))
 
-        if view.kind == "sequence" or len(view) * math.prod(view.shape) > ON_DEVICE_VALUES:
-            return fetch
-        whole = fetch(np.arange(len(view))).values
-        return lambda positions: Padded(whole[positions])
-
-    def _move(self, array: np.ndarray) -> Tensor:
-        return torch.from_numpy(np.ascontiguousarray(array)).to(self.device)
+def _values_kept_on(device: torch.device) -> int:
+    """The most float32 values that one view may keep on the device: on CUDA, an eighth of its free memory."""
+    return torch.cuda.mem_get_info(device)[0] // 32 if device.type == "cuda" else ON_DEVICE_VALUES
 
 
-def _read_labels(view: View, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
-    labels = view.read(positions)
-    values, mask = labels.padded() if view.kind == "sequence" else (labels, None)
-    return values.astype(np.float32 if values.dtype.kind == "f" else np.int64), mask
+def _staged(array: np.ndarray, device: torch.device) -> Tensor:
+    """On the host. For CUDA it is pinned, which lets the copy overlap with computing."""
+    tensor = torch.from_numpy(np.ascontiguousarray(array))
+    return tensor.pin_memory() if device.type == "cuda" else tensor
+
+
+def _sent(tensor: Tensor, device: torch.device) -> Tensor:
+    return tensor.to(device, non_blocking=device.type == "cuda")
+
+
+def _read_labels(view: View, positions: np.ndarray) -> np.ndarray:
+    values = view.read(positions).values if view.kind == "sequence" else view.read(positions)
+    return values.astype(np.float32 if values.dtype.kind == "f" else np.int64)
 
 
 def _one_hot(labels: Padded, target: Target) -> Padded:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -31,23 +32,41 @@ def moving_average(decay: float) -> Callback:
 
 
 class Monitor(Callback):
-    """Reports progress, and stops a run whose loss is no longer a number."""
+    """Reports progress and each epoch's mean loss, and stops a run whose loss is no longer a number."""
 
-    def __init__(self, progress: Callable[[float], None]) -> None:
-        self.progress = progress
+    def __init__(self, progress: Callable[[float], None], log: Callable[[dict[str, float], int], None]) -> None:
+        self.progress, self.log_epoch = progress, log
+        self.losses: list[Tensor] = []  # read once an epoch, since reading waits for the device
+        self.history: list[dict[str, float]] = []
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"history": self.history}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.history = state["history"]
+
+    def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
+        for epoch, figures in enumerate(self.history, start=1):
+            self.log_epoch(figures, epoch)
+        module.train()
 
     def on_train_batch_end(
         self, trainer: Trainer, module: LightningModule, outputs: Any, batch: Any, index: int
     ) -> None:
-        self.loss = outputs["loss"]  # read once an epoch, since reading waits for the device
+        self.losses.append(outputs["loss"].detach())
         self.progress((trainer.current_epoch + (index + 1) / trainer.num_training_batches) / trainer.max_epochs)
 
     def on_train_epoch_end(self, trainer: Trainer, module: LightningModule) -> None:
-        if not torch.isfinite(self.loss):
+        losses, self.losses = torch.stack(self.losses).float().cpu() * trainer.accumulate_grad_batches, []
+        if not torch.isfinite(losses[-1]):  # fp16 recovers from an earlier overflow by skipping its step
             raise MedalkitError(
-                f"The loss became {float(self.loss)} in epoch {trainer.current_epoch + 1}. "
+                f"The loss became {float(losses[-1])} in epoch {trainer.current_epoch + 1}. "
                 "Lower learning_rate, set clip_norm, or try hardware.precision=fp32."
             )
+        rate = trainer.optimizers[0].param_groups[0]["lr"]
+        self.history.append({"loss": float(losses[losses.isfinite()].mean()), "learning_rate": float(rate)})
+        self.log_epoch(self.history[-1], trainer.current_epoch + 1)
+        module.train()  # a validation score for the curve leaves it in evaluation mode
 
 
 class EpochCheckpoint(Checkpoint):
@@ -56,8 +75,9 @@ class EpochCheckpoint(Checkpoint):
         self.saved_at = time.monotonic()
 
     def on_train_epoch_end(self, trainer: Trainer, module: LightningModule) -> None:
-        is_due = time.monotonic() - self.saved_at >= SECONDS_BETWEEN_CHECKPOINTS
+        is_due = trainer.strategy.broadcast(time.monotonic() - self.saved_at >= SECONDS_BETWEEN_CHECKPOINTS)
         if is_due and trainer.current_epoch + 1 < trainer.max_epochs:
-            with atomic(self.path) as draft:
+            # Every process of DDP takes part, and only the first writes.
+            with atomic(self.path) if trainer.is_global_zero else nullcontext(self.path) as draft:
                 trainer.save_checkpoint(draft, weights_only=False)
             self.saved_at = time.monotonic()

@@ -16,6 +16,12 @@ postprocess: {}
 planner: null # fills in the rest from the data; see docs/auto.md
 stream: null # for tests that ask one row at a time; see docs/sequences.md
 
+pseudo_labels: # a second stage; see docs/experiments.md
+  members: []
+  teachers: null # by default each member teaches itself
+  confidence: 0.9
+  weight: 1.0
+
 cv:
   kind: auto # or stratified, grouped, stratified_grouped, time, column
   folds: 5
@@ -30,6 +36,18 @@ seeds: 1 # how many seeds to average, counting up from `seed`
 hardware:
   device: auto
   precision: auto
+  devices: 1 # above 1, each network trains with DDP
+  compile: false
+
+jobs: # see docs/scaling.md
+  backend: local # or ray
+  workers: 1 # jobs at a time on this machine; auto is one per GPU, or one per core
+  threads: null # per job, in a worker or on Ray
+  address: null # of a Ray cluster; by default $RAY_ADDRESS, or a cluster of this machine alone
+  hours: null # stop training after this long; the same command resumes
+
+tracker: csv # or tensorboard, mlflow, wandb; see docs/experiments.md
+validate_every: 0 # epochs between validation scores on the learning curves, or 0 for none
 
 run:
   dir: runs/${hydra:runtime.choices.experiment}

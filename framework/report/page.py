@@ -1,64 +1,59 @@
-"""report.html: one file that needs nothing else."""
+"""report.html: one file that needs nothing else, and runs no script."""
 
-import base64
 import io
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+import math
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 import jinja2
-import numpy as np
 
 from framework.files import write_text
-from framework.metrics import confusion
-from framework.report.console import SCORE_HEADINGS, figure, headline, score_cells
-from framework.runs.scores import Outcome, truth_and_values
+from framework.report import ensemble
+from framework.report.charts import png_address
+from framework.report.console import figure, headline
+from framework.report.mistakes import MOST_CLASSES_SHOWN, Mistakes
+from framework.runs.experiment import Experiment
+from framework.runs.members import TrainedMember
+from framework.runs.postprocessing import FittedStep
+from framework.runs.scores import Outcome
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-MOST_CLASSES_SHOWN = 24
 
-
-def write_report(outcome: Outcome, figures: Mapping[str, "Figure"]) -> None:
+def write_report(
+    experiment: Experiment, members: Mapping[str, TrainedMember], steps: Sequence[FittedStep], outcome: Outcome
+) -> None:
     environment = jinja2.Environment(loader=jinja2.PackageLoader("framework.report", "."), autoescape=True)
-    shares = outcome.class_shares()
+    environment.filters["figure"], environment.tests["finite"] = figure, math.isfinite
+    mistakes, shares = Mistakes(outcome), outcome.class_shares()
+    if shares is not None and len(shares) > MOST_CLASSES_SHOWN:
+        shares = shares.loc[(shares["training"] - shares["predicted"]).abs().nlargest(MOST_CLASSES_SHOWN).index]
+    figures = experiment.competition.figures(experiment.data, outcome.tasks, outcome.out_of_fold)
     page = environment.get_template("report.html").render(
         name=outcome.folder.resolve().name,
         headline=headline(outcome),
-        generated=outcome.generated,
-        final=outcome.final,
-        headings=SCORE_HEADINGS,
-        scores=[score_cells(score) for score in outcome.scores.values()],
-        extra_scores={name: figure(value) for name, value in outcome.extra_scores.items()},
-        confusion=_confusion(outcome),
-        shares=None if shares is None or len(shares) > MOST_CLASSES_SHOWN else list(shares.itertuples()),
+        outcome=outcome,
+        final=outcome.scores[outcome.final],
+        seconds=sum(member.seconds for member in members.values()),
+        members=len(members),
+        scores=ensemble.score_rows(experiment, outcome),
+        curves=ensemble.learning_curves(outcome.folder, members),
+        correlation=ensemble.correlation(outcome, list(members)),
+        weights=ensemble.blend_weights(steps),
+        importances=ensemble.importances(outcome.folder, members),
+        confusion=mistakes.confusion(),
+        calibration=mistakes.calibration(),
+        residuals=mistakes.residuals(),
+        groups=mistakes.groups(experiment.metric),
+        worst=mistakes.worst_rows(),
+        shares=shares,
         figures={title: _png(picture) for title, picture in figures.items()},
     )
     write_text(outcome.folder / "report.html", page)
 
 
-def _confusion(outcome: Outcome) -> dict[str, Any] | None:
-    """Counts by true and predicted class. Among many classes, only those with the most mistakes."""
-    final = outcome.out_of_fold[outcome.final]
-    task = outcome.tasks[final.task]
-    target = task.targets[final.target]
-    if not target.has_classes:
-        return None
-    counts = confusion(*truth_and_values(final, task))
-    mistakes = counts.sum(axis=0) + counts.sum(axis=1) - 2 * counts.diagonal()
-    shown = np.sort(np.argsort(-mistakes, kind="stable")[:MOST_CLASSES_SHOWN])
-    shares = counts[shown] / counts[shown].sum(axis=1, keepdims=True).clip(min=1)
-    return {
-        "classes": [target.columns[number] for number in shown],
-        "counts": counts[np.ix_(shown, shown)].tolist(),
-        "shares": shares[:, shown].tolist(),
-        "all_classes": len(counts),
-        "wrong": int(counts.sum() - counts.trace()),
-        "rows": int(counts.sum()),
-    }
-
-
 def _png(picture: "Figure") -> str:
     buffer = io.BytesIO()
     picture.savefig(buffer, format="png", dpi=110, bbox_inches="tight")
-    return base64.b64encode(buffer.getvalue()).decode()
+    return png_address(buffer)

@@ -1,7 +1,8 @@
 """Progress bars, or a line per job where the output is not a terminal."""
 
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Self
 
@@ -15,9 +16,10 @@ def console() -> Console:
 
 
 class JobProgress:
-    """A bar per member, counting its jobs."""
+    """A bar per member, counting its jobs. `members` names the member of each job."""
 
-    def __init__(self, jobs: Mapping[str, int]) -> None:
+    def __init__(self, members: Sequence[str]) -> None:
+        jobs = Counter(members)
         self.console = console()
         self.bars = Progress(
             TextColumn("{task.description}"),
@@ -45,6 +47,14 @@ class JobProgress:
         if line not in self.announced:
             self.announced.add(line)
             self.console.print(line, soft_wrap=True)
+
+    def arrived(self, member: str, title: str, seconds: float) -> None:
+        """Count a job that another process has finished."""
+        self.finished[member] += 1
+        self.bars.start_task(self.ids[member])
+        self.bars.update(self.ids[member], completed=self.finished[member])
+        if self.bars.disable:
+            self.announce(f"{title}: {seconds:.1f} s")
 
     @contextmanager
     def job(self, member: str, title: str, stored: bool) -> Iterator[Callable[[float], None]]:

@@ -1,23 +1,21 @@
 """Predicts with a stored run, without Hydra, Lightning or the training files."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
-import yaml
 
 from framework.data.submission import checked_submission
 from framework.data.task import Task
 from framework.errors import MedalkitError
-from framework.files import read_json
 from framework.models.member import Context
 from framework.runs.checks import about
 from framework.runs.experiment import Experiment, MemberPlan, by_name
 from framework.runs.isolation import call
-from framework.runs.jobs import Job, Tables, combine, partition_of, predict
-from framework.runs.members import predicts_test
-from framework.runs.postprocessing import FittedStep, Named, apply_steps
-from framework.runs.store import check_format
+from framework.runs.jobs import Job, Tables, combine, partition_of, predict, predicts_test
+from framework.runs.postprocessing import FittedStep, Named, apply_steps, evidence_for
+from framework.runs.result import Result
 from framework.runs.stream import LiveMember, Stream
 
 
@@ -28,38 +26,68 @@ class StoredRun:
         self, folder: Path | str, data_dir: Path | str | None = None, cache: str | None = None, device: str = "auto"
     ) -> None:
         self.folder = Path(folder)
-        check_format(self.folder)
-        result = self.folder / "result"
-        if not result.is_dir():
-            raise MedalkitError(f"The run {folder} has not finished. Run the same command again to complete it.")
-        config = yaml.safe_load((result / "config.yaml").read_bytes())
+        stored = Result(self.folder)
+        result, config, self.manifest = self.folder / "result", stored.config, stored.manifest
         data = {"dir": data_dir or config["data"]["dir"], "cache": cache}
         self.experiment = Experiment(config | {"data": data, "hardware": {"device": device}, "run": {"dir": folder}})
-        self.manifest = read_json(result / "manifest.json")
         self.experiment.competition.load(result / "competition")
+        self.sources = {
+            name: StoredRun(self.folder / "sources" / name, data["dir"], cache, device) for name in stored.sources
+        }
+        self._check_predicts()
         self.steps = []
         for plan in self.experiment.steps:
             step = plan.build()
             step.load(result / "steps" / plan.name)
             self.steps.append(FittedStep(plan.name, self.manifest["steps"][plan.name]["inputs"], step))
 
+    @property
+    def is_streamed(self) -> bool:
+        """A blend is, if all its runs are and none of its steps looks ahead."""
+        if not self.sources:
+            return self.experiment.is_streamed
+        return all(run.is_streamed for run in self.sources.values()) and all(item.step.causal for item in self.steps)
+
     def test_jobs(self, member: str) -> list[Job]:
         jobs = (Job(**job) for job in self.manifest["members"][member]["jobs"])
         return [job for job in jobs if predicts_test(self.experiment, job)]
 
-    def stream(self) -> Stream:
+    def stream(self) -> "Stream | BlendedStream":
         """A stream that has seen no rows yet, on its own copies of the members."""
-        if not self.experiment.is_streamed:
+        if not self.is_streamed:
             raise MedalkitError(f"The run {self.folder} was not validated as a stream. Run it again with `stream` set.")
+        if self.sources:
+            return BlendedStream(self)
         members = {
             name: LiveMember(self.experiment, name, self.test_jobs(name), member["targets"])
             for name, member in self.manifest["members"].items()
         }
         return Stream(self.experiment, members, self.steps)
 
+    def trained_runs(self) -> list["StoredRun"]:
+        """This run or, for a blend, those that hold its models."""
+        return [run for source in self.sources.values() for run in source.trained_runs()] or [self]
+
+    def _check_predicts(self) -> None:
+        for plan in self.experiment.members.values() if self.sources else ():
+            if "source" not in plan.config:
+                raise MedalkitError(
+                    f"The blend includes the file {plan.config['origin']}, which cannot predict other rows. "
+                    "Use the blend's submission.csv, or blend again without the file."
+                )
+
+    def read_test(self) -> dict[str, Task]:
+        """The test's tasks; for a blend, as its first run reads them."""
+        if self.sources:
+            return next(iter(self.sources.values())).read_test()
+        return by_name(self.experiment.competition.test(self.experiment.data))
+
     def predict(self, tasks: Mapping[str, Task]) -> Named:
-        """Every member's and step's predictions for these tasks."""
-        if self.experiment.is_streamed:
+        """Every member's and step's predictions for these tasks. Each run in a blend reads the test files itself."""
+        if self.sources:
+            answers = {name: run.predict(run.read_test()) for name, run in self.sources.items()}
+            return apply_steps(self.experiment, self.steps, tasks, _blended_members(self.experiment, answers))
+        if self.is_streamed:
             return self.stream().answer(next(iter(tasks.values())))
         predictions: Named = {}
         context = Context(hardware=self.experiment.hardware)
@@ -72,10 +100,41 @@ class StoredRun:
         return apply_steps(self.experiment, self.steps, tasks, predictions)
 
     def submission(self) -> pd.DataFrame:
-        competition, data = self.experiment.competition, self.experiment.data
-        test = by_name(competition.test(data))
-        sample = competition.sample(data, next(iter(test.values())))
-        return make_submission(self.experiment, self.predict(test), test, sample)
+        return self.answers()[1]
+
+    def answers(self) -> tuple[Named, pd.DataFrame]:
+        """All predictions for the test files, and the submission."""
+        test = self.read_test()
+        sample = self.experiment.competition.sample(self.experiment.data, next(iter(test.values())))
+        predictions = self.predict(test)
+        return predictions, make_submission(self.experiment, predictions, test, sample)
+
+
+class BlendedStream:
+    """Each of a blend's runs answers in a stream of its own, and the blend's steps follow."""
+
+    def __init__(self, run: StoredRun) -> None:
+        self.experiment, self.steps = run.experiment, run.steps
+        self.streams = {name: source.stream() for name, source in run.sources.items()}
+        self.memories: dict[str, dict] = {fitted.name: {} for fitted in run.steps}
+
+    def answer(self, task: Task) -> Named:
+        answers = {name: stream.answer(task) for name, stream in self.streams.items()}
+        predictions = _blended_members(self.experiment, answers)
+        for fitted in self.steps:
+            evidence = evidence_for(self.experiment, fitted.inputs, predictions, {task.name: task.unlabelled()})
+            predictions[fitted.name] = fitted.step.apply(replace(evidence, memory=self.memories[fitted.name]))
+        return predictions
+
+
+def _blended_members(experiment: Experiment, answers: Mapping[str, Named]) -> Named:
+    """A blend's inputs, from all that each of its runs has predicted."""
+    predictions: Named = {}
+    for name, plan in experiment.members.items():
+        source = plan.config["source"]
+        predictions[name] = answers[source][plan.config["predictions"]]
+        predictions |= {f"{name}.{other}": item for other, item in answers[source].items()}
+    return predictions
 
 
 def _load_and_predict(job: Job, plan: MemberPlan, run: Path, task: Task, context: Context) -> Tables:

@@ -1,10 +1,8 @@
 """Jobs: one member trained on one partition, fold and seed. A finished job is never repeated."""
 
 import hashlib
-import shutil
-import time
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -14,11 +12,10 @@ from framework.components import TARGET, ExistingFile, FunctionPath, locate, set
 from framework.data.folds import Folds
 from framework.data.task import Predictions, Task, prediction_table
 from framework.errors import MedalkitError, listing
-from framework.files import atomic, read_json, write_json
+from framework.files import read_json
 from framework.fingerprints import code_digest, digest, source_digest
 from framework.models.member import Context, Member
 from framework.runs.experiment import Experiment, MemberPlan
-from framework.state import read_state, write_state
 
 TRAINING_PACKAGES = ("data", "features", "models", "training")
 
@@ -51,15 +48,21 @@ class Job:
         return member
 
 
+def predicts_test(experiment: Experiment, job: Job) -> bool:
+    return (job.fold is None) == experiment.cv.refit
+
+
 def partition_of(plan: MemberPlan, task: Task, value: str | None) -> Task:
     column = plan.config.get("partition")
     return task if column is None else task.take((task.column(column).astype(str) == value).to_numpy())
 
 
-def plan_jobs(experiment: Experiment, plan: MemberPlan, rows: Task, folds: Folds) -> Iterator[Job]:
-    """The member's jobs, each in a folder named by all that its result depends on."""
-    precision = experiment.hardware.precision if plan.model.uses_torch else None
-    recipe = digest(plan.config, precision, _source_of(plan), _files_of(plan))
+def plan_jobs(
+    experiment: Experiment, plan: MemberPlan, rows: Task, folds: Folds, added: Mapping[int | None, Task]
+) -> Iterator[Job]:
+    """The member's jobs, each in a folder named by all that its result depends on. Folds may have `added` rows."""
+    hardware = (experiment.hardware.precision, experiment.hardware.devices) if plan.model.uses_torch else None
+    recipe = digest(plan.config, hardware, _source_of(plan), _files_of(plan))
     column = plan.config.get("partition")
     for value in [None] if column is None else sorted(rows.column(column).astype(str).unique()):
         part = partition_of(plan, rows, value)
@@ -68,8 +71,9 @@ def plan_jobs(experiment: Experiment, plan: MemberPlan, rows: Task, folds: Folds
             training, validation = folds.split(part, fold)
             if not len(training):
                 continue
+            split = digest(training.rows[[]], validation.rows[[]], added[fold].fingerprint() if added else None)
             for seed in experiment.seeds:
-                fingerprint = digest(recipe, data, training.rows[[]], validation.rows[[]], fold, seed)
+                fingerprint = digest(recipe, data, split, fold, seed)
                 name = f"{'all' if fold is None else f'fold{fold}'}-seed{seed}-{fingerprint}"
                 yield Job(plan.name, value, fold, seed, f"jobs/{plan.name}/{name}")
 
@@ -87,32 +91,6 @@ def _files_of(plan: MemberPlan) -> list[str]:
         with Path(name).open("rb") as file:
             digests.append(hashlib.file_digest(file, "sha256").hexdigest())
     return digests
-
-
-def run_job(
-    job: Job, plan: MemberPlan, run: Path, rows: tuple[Task, Task, Task | None], context: Context
-) -> tuple[Tables, Tables]:
-    """Predictions for the validation and test rows, given with the training rows. Only what is missing is computed."""
-    training, validation, test = rows
-    folder, member = run / job.path, None
-    if not job.is_done(run):
-        started, scratch = time.perf_counter(), folder.with_name(f"{folder.name}.unfinished")
-        seed = np.random.SeedSequence([job.seed, 0 if job.fold is None else job.fold + 1]).generate_state(1)[0]
-        member = plan.build()
-        member.fit(training, replace(context, seed=int(seed >> 1), scratch=scratch))
-        with atomic(folder) as draft:
-            (draft / "model").mkdir(parents=True)
-            member.save(draft / "model")
-            write_state(draft / "validation", predict(member, validation, context))
-            write_json(draft / "job.json", {"config": plan.config, "seconds": time.perf_counter() - started})
-        shutil.rmtree(scratch, ignore_errors=True)
-    if test is None:
-        return read_state(folder / "validation"), {}
-    answers = folder / f"test-{test.fingerprint()}"
-    if not answers.is_dir():
-        with atomic(answers) as draft:
-            write_state(draft, predict(member or job.load(plan, run), test, context))
-    return read_state(folder / "validation"), read_state(answers)
 
 
 def predict(member: Member, task: Task, context: Context) -> Tables:

@@ -1,17 +1,24 @@
 """Trains every member's jobs, and gathers their predictions."""
 
+import math
+import time
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from framework.data.folds import Folds
 from framework.data.task import Predictions, Task
 from framework.errors import MedalkitError
 from framework.models.member import Context
 from framework.report.progress import JobProgress
-from framework.runs.checks import about
-from framework.runs.experiment import Experiment, MemberPlan
-from framework.runs.isolation import call, is_isolated
-from framework.runs.jobs import Job, combine, partition_of, plan_jobs, run_job
+from framework.runs.experiment import Experiment
+from framework.runs.isolation import is_isolated
+from framework.runs.jobs import Job, Tables, combine, plan_jobs, predicts_test
+from framework.runs.pseudo_labels import PseudoLabels
+from framework.runs.tracking import Tracker
+from framework.runs.work import MemberData, Work
+from framework.runs.workers import JobSettings
+
+Results = dict[Job, tuple[Tables, Tables]]  # for the validation rows and the test
 
 
 @dataclass(frozen=True)
@@ -22,48 +29,85 @@ class TrainedMember:
     targets: list[str]
     out_of_fold: dict[str, Predictions]
     test: dict[str, Predictions]
-
-
-def predicts_test(experiment: Experiment, job: Job) -> bool:
-    return (job.fold is None) == experiment.cv.refit
+    seconds: float = 0.0
 
 
 def train_members(
     experiment: Experiment, train: Mapping[str, Task], test: Mapping[str, Task], folds: Folds
 ) -> dict[str, TrainedMember]:
-    plans = experiment.members
-    jobs = {name: list(plan_jobs(experiment, plan, plan.rows(train), folds)) for name, plan in plans.items()}
-    with JobProgress({name: len(own) for name, own in jobs.items()}) as progress:
-        return {
-            name: _train(experiment, plan, jobs[name], plan.rows(train), plan.rows(test), folds, progress)
-            for name, plan in plans.items()
-        }
+    settings, tracker, pseudo = JobSettings.of(experiment), Tracker.of(experiment), PseudoLabels.of(experiment, train)
+    deadline = math.inf if settings.hours is None else time.time() + 3600 * settings.hours
+    teachers = {teacher for name in pseudo.members for teacher in pseudo.teachers_of(name)}
+    data = {
+        name: _data(experiment, plan.rows(train), plan.rows(test), folds, train)
+        for name, plan in experiment.members.items()
+    }
+
+    def stage(added: Mapping[str, Mapping[int | None, Task]]) -> tuple[dict[str, TrainedMember], Results]:
+        works = []
+        for name, rows in added.items():
+            plan = experiment.members[name]
+            for job in plan_jobs(experiment, plan, data[name].train, folds, rows):
+                wants_test = predicts_test(experiment, job) or (name in teachers and not rows)
+                works.append(Work(job, plan, experiment.hardware, tracker, wants_test, rows.get(job.fold), deadline))
+        results = _run_all(experiment, settings, works, data)
+        return {name: _gathered(experiment, name, data[name], results) for name in added}, results
+
+    members, results = stage({name: {} for name in data})
+    if pseudo.members:
+        students, _ = stage(
+            {name: _lessons(pseudo, name, members[name], data[name], results) for name in pseudo.members}
+        )
+        members |= {name: _second_stage(name, members[name], student) for name, student in students.items()}
+    return members
 
 
-def _train(
-    experiment: Experiment,
-    plan: MemberPlan,
-    jobs: list[Job],
-    train: Task,
-    test: Task,
-    folds: Folds,
-    progress: JobProgress,
-) -> TrainedMember:
-    validations, tests = [], []
-    for job in jobs:
-        training, validation = folds.split(partition_of(plan, train, job.partition), job.fold)
-        test_rows = partition_of(plan, test, job.partition) if predicts_test(experiment, job) else None
-        with about(str(job)), progress.job(job.member, str(job), job.is_done(experiment.folder)) as report:
-            context = Context(hardware=experiment.hardware)
-            if not is_isolated(plan):
-                context = Context(hardware=experiment.hardware, progress=report, announce=progress.announce)
-            results = call(plan, run_job, job, plan, experiment.folder, (training, validation, test_rows), context)
-        validations.append(results[0])
-        tests.append(results[1])
+def _data(experiment: Experiment, rows: Task, test: Task, folds: Folds, train: Mapping[str, Task]) -> MemberData:
+    scored = rows.targets if experiment.config["validate_every"] else ()
+    return MemberData(rows, test, folds, {target: experiment.metric_for(train, rows.name, target) for target in scored})
+
+
+def _run_all(
+    experiment: Experiment, settings: JobSettings, works: list[Work], data: Mapping[str, MemberData]
+) -> Results:
+    run, results = experiment.folder, {}
+    elsewhere = [work for work in works if not work.job.is_done(run)] if settings.is_parallel else []
+    with JobProgress([work.job.member for work in works]) as progress:
+        for job, result in settings.run(elsewhere, data, run):
+            results[job] = result
+            progress.arrived(job.member, str(job), job.seconds(run))
+        for work in works:
+            if (job := work.job) not in results:
+                with progress.job(job.member, str(job), job.is_done(run)) as report:
+                    context = None if is_isolated(work.plan) else Context(progress=report, announce=progress.announce)
+                    results[job] = work.run(data[job.member], run, context)
+    return {work.job: results[work.job] for work in works}  # a mean's last digits depend on the order
+
+
+def _gathered(experiment: Experiment, name: str, data: MemberData, results: Results) -> TrainedMember:
+    jobs = [job for job in results if job.member == name]
+    validations = [results[job][0] for job in jobs]
+    tests = [results[job][1] for job in jobs if predicts_test(experiment, job)]
     predicted = dict.fromkeys(target for tables in validations + tests for target in tables)
     if not predicted:
-        raise MedalkitError(f"members.{plan.name}: No fold leaves it both rows to train on and rows to predict.")
-    targets = sorted(predicted, key=lambda target: target != train.main_target)
-    return TrainedMember(
-        jobs, targets, combine(plan.name, train, validations, targets), combine(plan.name, test, tests, targets)
-    )
+        raise MedalkitError(f"members.{name}: No fold leaves it both rows to train on and rows to predict.")
+    targets = sorted(predicted, key=lambda target: target != data.train.main_target)
+    out_of_fold, test = combine(name, data.train, validations, targets), combine(name, data.test, tests, targets)
+    return TrainedMember(jobs, targets, out_of_fold, test, sum(job.seconds(experiment.folder) for job in jobs))
+
+
+def _lessons(
+    pseudo: PseudoLabels, name: str, first: TrainedMember, data: MemberData, results: Results
+) -> dict[int | None, Task]:
+    """Each fold's labelled test rows, from that fold's teachers alone: the others trained on its validation rows."""
+    teaching = [job for job in results if job.member in pseudo.teachers_of(name)]
+    return {
+        fold: pseudo.labelled(data.test, [results[job][1] for job in teaching if job.fold == fold], first.targets)
+        for fold in {job.fold for job in first.jobs}
+    }
+
+
+def _second_stage(name: str, first: TrainedMember, second: TrainedMember) -> TrainedMember:
+    """The student takes the member's name, and the first stage is scored beside it."""
+    earlier = {f"{name}.first_stage": first.out_of_fold[name]}
+    return replace(second, out_of_fold=earlier | second.out_of_fold, seconds=first.seconds + second.seconds)

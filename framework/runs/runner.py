@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 
+import pandas as pd
+
 from framework.data.folds import Folds
 from framework.data.task import Task
 from framework.report.console import print_outcome
@@ -9,57 +11,97 @@ from framework.report.page import write_report
 from framework.runs.checks import check_config, check_data
 from framework.runs.experiment import Config, Experiment, by_name
 from framework.runs.inference import make_submission
-from framework.runs.members import TrainedMember, predicts_test, train_members
+from framework.runs.jobs import predicts_test
+from framework.runs.members import TrainedMember, train_members
 from framework.runs.planning import planned
 from framework.runs.postprocessing import FittedStep, Named, apply_steps, cross_fit
 from framework.runs.replay import check_stream, replay
 from framework.runs.scores import Outcome, Score, score
 from framework.runs.store import store, stored_folds, writing
 from framework.runs.stream import LiveMember, Stream
+from framework.runs.tracking import Tracker
+
+Tasks = Mapping[str, Task]
+Members = Mapping[str, TrainedMember]
 
 
 def run_experiment(config: Config) -> Outcome:
     """Train whatever is not yet in the run folder, and write its submission, scores and report."""
     experiment = Experiment(planned(config))
     check_config(experiment)
+    train, test, sample = read_data(experiment)
+    with writing(experiment.folder):
+        folds = checked_folds(experiment, train, test, sample)
+        members = train_members(experiment, train, test, folds)
+        return conclude(experiment, train, test, sample, folds, members, experiment.data.is_generated)
+
+
+def read_data(experiment: Experiment) -> tuple[dict[str, Task], dict[str, Task], pd.DataFrame]:
+    """The training tasks, the test tasks and the sample submission."""
     competition, data = experiment.competition, experiment.data
     train, test = by_name(competition.train(data)), by_name(competition.test(data))
-    submitted = next(iter(train))
-    sample = competition.sample(data, test[submitted])
-    with writing(experiment.folder):
-        folds = stored_folds(experiment.folder, experiment.cv, train[submitted])
-        check_data(experiment, train, test, sample, folds)
-        if experiment.is_streamed:
-            check_stream(experiment, train)
-        members = train_members(experiment, train, test, folds)
-        out_of_fold, steps = cross_fit(
-            experiment, train, folds, {name: item for m in members.values() for name, item in m.out_of_fold.items()}
-        )
-        scores = _scores(experiment, train, folds, out_of_fold, _notes(experiment, members, steps))
-        if experiment.is_streamed:
-            for name, replayed in replay(experiment, train, folds, members, steps, out_of_fold).items():
-                out_of_fold[name], scores[name] = replayed.predictions, replayed.mean(scores[name].note)
-        test_predictions = _predict_test(experiment, members, steps, test)
-        outcome = Outcome(
-            folder=experiment.folder,
-            final=experiment.final,
-            submission=make_submission(experiment, test_predictions, test, sample),
-            scores=scores,
-            extra_scores=competition.extra_scores(train[submitted], out_of_fold[experiment.final], experiment.metric),
-            tasks=train,
-            out_of_fold=out_of_fold,
-            test=test_predictions,
-            generated=data.is_generated,
-        )
-        store(experiment, folds, members, steps, outcome)
-        write_report(outcome, competition.figures(data, train, out_of_fold))
+    return train, test, competition.sample(data, next(iter(test.values())))
+
+
+def checked_folds(experiment: Experiment, train: Tasks, test: Tasks, sample: pd.DataFrame) -> Folds:
+    """The run's folds, once the experiment is known to suit the data."""
+    folds = stored_folds(experiment.folder, experiment.cv, next(iter(train.values())))
+    check_data(experiment, train, test, sample, folds)
+    if experiment.is_streamed:
+        check_stream(experiment, train)
+    return folds
+
+
+def validate(
+    experiment: Experiment, train: Tasks, folds: Folds, members: Members
+) -> tuple[Named, list[FittedStep], dict[str, Score]]:
+    """Every member's and step's out-of-fold predictions, the steps for the test, and the scores."""
+    given = {name: item for member in members.values() for name, item in member.out_of_fold.items()}
+    out_of_fold, steps = cross_fit(experiment, train, folds, given)
+    notes = {name: f"trained in {member.seconds:,.0f} s" for name, member in members.items() if member.jobs}
+    notes |= {fitted.name: fitted.step.summary() for fitted in steps}
+    scores = {}
+    for name, item in out_of_fold.items():
+        metric = experiment.metric_for(train, item.task, item.target)
+        scores[name] = score(name, item, train[item.task], metric, folds, notes.get(name, ""))
+    if experiment.is_streamed:
+        for name, replayed in replay(experiment, train, folds, members, steps, out_of_fold).items():
+            out_of_fold[name], scores[name] = replayed.predictions, replayed.mean(scores[name].note)
+    return out_of_fold, steps, scores
+
+
+def conclude(
+    experiment: Experiment,
+    train: Tasks,
+    test: Tasks,
+    sample: pd.DataFrame,
+    folds: Folds,
+    members: Members,
+    generated: bool,
+) -> Outcome:
+    """From the members' predictions to the stored result, the submission and the report."""
+    out_of_fold, steps, scores = validate(experiment, train, folds, members)
+    predictions, submitted = _predict_test(experiment, members, steps, test), next(iter(train.values()))
+    outcome = Outcome(
+        folder=experiment.folder,
+        final=experiment.final,
+        submission=make_submission(experiment, predictions, test, sample),
+        scores=scores,
+        extra_scores=experiment.competition.extra_scores(submitted, out_of_fold[experiment.final], experiment.metric),
+        tasks=train,
+        out_of_fold=out_of_fold,
+        test=predictions,
+        generated=generated,
+        folds=folds,
+    )
+    store(experiment, members, steps, outcome, test, sample)
+    write_report(experiment, members, steps, outcome)
+    Tracker.of(experiment).finish(experiment.config, outcome)
     print_outcome(outcome)
     return outcome
 
 
-def _predict_test(
-    experiment: Experiment, members: Mapping[str, TrainedMember], steps: list[FittedStep], test: Mapping[str, Task]
-) -> Named:
+def _predict_test(experiment: Experiment, members: Members, steps: list[FittedStep], test: Tasks) -> Named:
     predictions = {name: item for member in members.values() for name, item in member.test.items()}
     if not experiment.is_streamed:
         return apply_steps(experiment, steps, test, predictions)
@@ -69,19 +111,3 @@ def _predict_test(
     }
     # A stream runs a member only on the rows that are routed to it, so the members' own predictions are the fuller.
     return Stream(experiment, live, steps).answer(next(iter(test.values()))) | predictions
-
-
-def _notes(experiment: Experiment, members: Mapping[str, TrainedMember], steps: list[FittedStep]) -> dict[str, str]:
-    seconds = {name: sum(job.seconds(experiment.folder) for job in member.jobs) for name, member in members.items()}
-    notes = {name: f"trained in {total:,.0f} s" for name, total in seconds.items()}
-    return notes | {fitted.name: fitted.step.summary() for fitted in steps}
-
-
-def _scores(
-    experiment: Experiment, train: Mapping[str, Task], folds: Folds, out_of_fold: Named, notes: Mapping[str, str]
-) -> dict[str, Score]:
-    scores = {}
-    for name, item in out_of_fold.items():
-        metric = experiment.metric_for(train, item.task, item.target)
-        scores[name] = score(name, item, train[item.task], metric, folds, notes.get(name, ""))
-    return scores

@@ -26,6 +26,7 @@ class Score:
     rows: int
     possible: int
     note: str
+    greater_is_better: bool
     orders: list[float] = field(default_factory=list)  # in a replayed stream, whose `value` is their mean
     orders_without_pseudo_labels: list[float] = field(default_factory=list)
 
@@ -75,6 +76,7 @@ class Outcome:
     test: dict[str, Predictions]
     submission: pd.DataFrame
     generated: bool
+    folds: Folds
 
     @property
     def score(self) -> float:
@@ -111,7 +113,8 @@ def score(name: str, predictions: Predictions, task: Task, metric: Metric, folds
 
     possible = int((np.isin(fold_of, folds.used) & ~task.is_extra).sum())
     by_fold = [on(row_folds == fold) for fold in folds.used]
-    return Score(name, metric_name(metric), on(np.ones(len(truth), dtype=bool)), by_fold, len(truth), possible, note)
+    overall = metric(truth, values) if len(truth) else math.nan
+    return Score(name, metric_name(metric), overall, by_fold, len(truth), possible, note, metric.greater_is_better)
 
 
 def metric_name(metric: Metric) -> str:

@@ -15,22 +15,14 @@ from framework.data.folds import CrossValidation, Folds
 from framework.data.submission import write_submission
 from framework.data.task import Task
 from framework.errors import MedalkitError, listing
-from framework.files import atomic, read_json, write_json, write_text
+from framework.files import atomic, write_json, write_text
 from framework.fingerprints import digest
 from framework.runs.experiment import Experiment
+from framework.runs.layout import FORMAT, OWN_NAMES, check_format
 from framework.runs.members import TrainedMember
 from framework.runs.postprocessing import FittedStep
+from framework.runs.result import write_rows
 from framework.runs.scores import Outcome
-
-FORMAT = 1
-OWN_NAMES = ("config.yaml", "metrics.json", "submission.csv", "report.html", "result", "jobs", "folds")
-
-
-def check_format(folder: Path) -> None:
-    if not (folder / "run.json").is_file():
-        raise MedalkitError(f"{folder} is not a run, as it has no run.json. Name a folder that was a run.dir.")
-    if (found := read_json(folder / "run.json")["format"]) > FORMAT:
-        raise MedalkitError(f"{folder} has run format {found}, and this medalkit reads up to {FORMAT}. Upgrade it.")
 
 
 @contextmanager
@@ -65,17 +57,19 @@ def stored_folds(folder: Path, cv: CrossValidation, task: Task) -> Folds:
 
 def store(
     experiment: Experiment,
-    folds: Folds,
     members: Mapping[str, TrainedMember],
     steps: list[FittedStep],
     outcome: Outcome,
+    test: Mapping[str, Task],
+    sample: pd.DataFrame,
 ) -> None:
     """Replace the result as a whole, so that a stored run never mixes two experiments."""
     folder = experiment.folder
     config = yaml.safe_dump(dict(experiment.config), sort_keys=False, allow_unicode=True)
     with atomic(folder / "result") as result:
         write_text(result / "config.yaml", config)
-        folds.table.to_parquet(result / "folds.parquet")
+        outcome.folds.table.to_parquet(result / "folds.parquet")
+        write_rows(result / "rows", outcome.tasks, test, sample)
         parts = {"competition": experiment.competition} | {f"steps/{fitted.name}": fitted.step for fitted in steps}
         for path, part in parts.items():
             (result / path).mkdir(parents=True)
@@ -93,11 +87,13 @@ def store(
                 for name, item in outcome.out_of_fold.items()
             },
             "final": outcome.final,
+            "folds": {"used": outcome.folds.used, "forward": outcome.folds.forward},
+            "metric": experiment.metric_config,
         }
         write_json(result / "manifest.json", manifest)
     write_text(folder / "config.yaml", config)
     write_submission(folder / "submission.csv", outcome.submission)
-    write_json(folder / "metrics.json", _without_nan(_metrics(outcome)))
+    write_json(folder / "metrics.json", _without_nan(_metrics(outcome, sum(m.seconds for m in members.values()))))
 
 
 def _file_name(name: str, number: int) -> str:
@@ -105,10 +101,12 @@ def _file_name(name: str, number: int) -> str:
     return f"{member}.{number}.parquet" if target else f"{member}.parquet"
 
 
-def _metrics(outcome: Outcome) -> dict[str, Any]:
+def _metrics(outcome: Outcome, seconds: float) -> dict[str, Any]:
     return {
         "score": outcome.score,
         "metric": outcome.scores[outcome.final].metric,
+        "spread": outcome.scores[outcome.final].spread,
+        "training_seconds": seconds,
         "generated_data": outcome.generated,
         "final": outcome.final,
         "scores": {name: asdict(score) for name, score in outcome.scores.items()},

@@ -1,0 +1,110 @@
+"""The report's panels about the members and steps."""
+
+import math
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from framework.files import read_json
+from framework.report.charts import Axis, Plot
+from framework.report.console import score_cells
+from framework.runs.bootstrap import Bootstrap, interval
+from framework.runs.experiment import Experiment
+from framework.runs.members import TrainedMember
+from framework.runs.postprocessing import FittedStep
+from framework.runs.scores import Outcome, truth_and_values
+from framework.runs.tracking import CURVE_FILE
+
+RESAMPLES, RESAMPLED_VALUES = 200, 30_000
+MOST_INTERVALS = 16
+MOST_MEMBERS_SHOWN = 12
+MOST_FEATURES_SHOWN = 15
+MOST_CURVES = 30
+CORRELATED_ROWS = 20_000
+
+
+def score_rows(experiment: Experiment, outcome: Outcome) -> dict[str, Any]:
+    """Every score. Those of the submitted target share one axis, and the last of them have an interval."""
+    final, intervals = outcome.out_of_fold[outcome.final], {}
+    task, comparable = outcome.tasks[final.task], _like_final(outcome, list(outcome.scores))
+    for name in comparable[-MOST_INTERVALS:]:
+        item = outcome.out_of_fold[name]
+        if len(item.table):
+            groups = np.arange(len(item.table)) if task.group is None else task.column(task.group)[item.table.index]
+            bootstrap = Bootstrap(np.asarray(groups), RESAMPLES, max(RESAMPLED_VALUES // item.table.shape[1], 1000))
+            deviations = bootstrap.deviations(experiment.metric, *truth_and_values(item, task))
+            intervals[name] = interval(outcome.scores[name].value, deviations)
+    drawn = [value for name in comparable for value in (*outcome.scores[name].folds, *intervals.get(name, ()))]
+    rows = [
+        {
+            "score": score,
+            "notes": score_cells(score)[-1],
+            "is_drawn": name in comparable and math.isfinite(score.value),
+            "interval": intervals[name] if np.isfinite(intervals.get(name, np.nan)).all() else None,
+        }
+        for name, score in outcome.scores.items()
+    ]
+    return {
+        "rows": rows,
+        "axis": Axis.around(drawn),
+        "final_interval": intervals.get(outcome.final),
+        "group": task.group,
+    }
+
+
+def _like_final(outcome: Outcome, names: Sequence[str]) -> list[str]:
+    keys = {name: (item.task, item.target) for name, item in outcome.out_of_fold.items()}
+    return [name for name in names if keys[name] == keys[outcome.final]]
+
+
+def learning_curves(run: Path, members: Mapping[str, TrainedMember]) -> dict[str, Plot]:
+    """A plot for each member and recorded figure, with a line per job."""
+    plots: dict[str, Plot] = {}
+    for name, member in members.items():
+        for job in member.jobs[:MOST_CURVES]:
+            if (path := run / job.path / CURVE_FILE).exists():
+                curve = pd.read_csv(path, index_col="step").drop(columns="learning_rate", errors="ignore")
+                for key, values in curve.items():
+                    label = "training loss" if key == "loss" else str(key).replace("_", " ")
+                    plot = plots.setdefault(f"{name}: {label}", Plot("epoch", label))
+                    plot.add("line", "guide" if job.fold is None else f"c{job.fold % 6}", curve.index, values)
+    return plots
+
+
+def correlation(outcome: Outcome, members: Sequence[str]) -> pd.DataFrame | None:
+    """How alike the members' errors are. Their predictions would all correlate highly, through the truth."""
+    final = outcome.out_of_fold[outcome.final]
+    task, sign = outcome.tasks[final.task], -1 if outcome.scores[outcome.final].greater_is_better else 1
+    best = sorted(_like_final(outcome, members), key=lambda name: sign * outcome.scores[name].value)
+    names = [name for name in members if name in best[:MOST_MEMBERS_SHOWN]]
+    if len(names) < 2:
+        return None
+    rows = task.take(np.arange(0, len(task), math.ceil(len(task) / CORRELATED_ROWS)))
+    columns, truth = list(task.target(final.target).columns), rows.truth(final.target)
+    wanted = truth if truth.ndim == 2 else truth[:, None] == np.arange(len(columns))
+    tables = {name: outcome.out_of_fold[name].table[columns].reindex(rows.ids) for name in names}
+    return pd.DataFrame({name: (table.to_numpy() - wanted).ravel() for name, table in tables.items()}).corr()
+
+
+def blend_weights(steps: Sequence[FittedStep]) -> dict[str, pd.Series]:
+    """By step, each input's share of the weight; in a stack, averaged over the columns."""
+    found = {}
+    for fitted in steps:
+        weights = np.asarray(getattr(fitted.step, "weights_", []))
+        if weights.ndim and len(weights) == len(fitted.inputs) > 1 and weights.any():
+            means = pd.Series(weights.reshape(len(weights), -1).mean(axis=1), fitted.inputs)
+            found[fitted.name] = (means / means.abs().sum()).nlargest(MOST_MEMBERS_SHOWN)
+    return found
+
+
+def importances(run: Path, members: Mapping[str, TrainedMember]) -> dict[str, pd.Series]:
+    """By member, its most important features' shares of the total over its jobs."""
+    found = {}
+    for name, member in members.items():
+        totals = pd.DataFrame([read_json(run / job.path / "job.json")["importances"] for job in member.jobs]).sum()
+        if totals.sum() > 0:
+            found[name] = (totals / totals.sum()).nlargest(MOST_FEATURES_SHOWN)
+    return found

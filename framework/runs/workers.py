@@ -1,0 +1,113 @@
+"""Runs jobs side by side, each with its own GPU or its own share of the cores."""
+
+import importlib.util
+import os
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import dataclass
+from pathlib import Path
+from queue import SimpleQueue
+from typing import Literal
+
+from framework.components import signature_problems
+from framework.errors import MedalkitError
+from framework.runs.experiment import Experiment
+from framework.runs.jobs import Job, Tables
+from framework.runs.work import MemberData, Work
+from framework.threads import available_cores, thread_limits
+
+Finished = Iterator[tuple[Job, tuple[Tables, Tables]]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class JobSettings:
+    """The config's `jobs`; docs/scaling.md describes them."""
+
+    backend: Literal["local", "ray"]
+    workers: int | Literal["auto"]
+    threads: int | None
+    address: str | None
+    hours: float | None
+
+    @classmethod
+    def of(cls, experiment: Experiment) -> "JobSettings":
+        if problems := list(signature_problems(cls, experiment.config["jobs"], "jobs")):
+            raise MedalkitError("\n".join(problems))
+        settings, devices = cls(**experiment.config["jobs"]), experiment.hardware.devices
+        amounts = {f"jobs.{key}": value for key, value in vars(settings).items()} | {"hardware.devices": devices}
+        for key, value in amounts.items():
+            if isinstance(value, int | float) and value <= 0:
+                raise MedalkitError(f"{key}={value} must be above 0.")
+        if settings.is_parallel and devices > 1:
+            raise MedalkitError("hardware.devices spreads one job over several devices, so it needs serial jobs.")
+        if settings.backend == "ray" and importlib.util.find_spec("ray") is None:
+            raise MedalkitError("jobs.backend=ray needs its package: pip install 'medalkit[ray]'")
+        if settings.address and settings.backend != "ray":
+            raise MedalkitError("jobs.address is that of a Ray cluster. Add jobs.backend=ray.")
+        return settings
+
+    @property
+    def is_parallel(self) -> bool:
+        return self.backend == "ray" or self.workers != 1 or self.threads is not None
+
+    def run(self, works: Sequence[Work], data: Mapping[str, MemberData], run: Path) -> Finished:
+        """The jobs with their predictions, in the order that they finish."""
+        if works and self.backend == "ray":
+            from framework.runs.cluster import run_on_ray
+
+            yield from run_on_ray(works, data, run, self.address, self.threads or 1)
+        elif works:
+            yield from _run_in_processes(works, data, run, self.environments(len(works), _gpus(works)))
+
+    def environments(self, jobs: int, gpus: Sequence[str]) -> list[dict[str, str]]:
+        """Each worker's environment variables, which its libraries read as they load."""
+        cores = available_cores()
+        wanted = len(gpus) or max(cores // (self.threads or 1), 1) if self.workers == "auto" else self.workers
+        count = min(wanted, jobs)
+        limits = thread_limits(self.threads or max(cores // count, 1))
+        return [limits | ({"CUDA_VISIBLE_DEVICES": gpus[slot % len(gpus)]} if gpus else {}) for slot in range(count)]
+
+
+def _gpus(works: Sequence[Work]) -> list[str]:
+    """The CUDA devices to share out, as CUDA_VISIBLE_DEVICES names them."""
+    if works[0].hardware.device not in ("auto", "cuda") or not any(work.plan.model.uses_torch for work in works):
+        return []
+    import torch
+
+    count, visible = torch.cuda.device_count(), os.environ.get("CUDA_VISIBLE_DEVICES")
+    return visible.split(",")[:count] if visible else [str(number) for number in range(count)]
+
+
+def _allow_growth() -> None:
+    """loky takes 300 MB of growth for a leak, such as a second job importing torch, and would restart the worker."""
+    from joblib.externals.loky import process_executor
+
+    process_executor._MAX_MEMORY_LEAK_SIZE = sys.maxsize
+
+
+def _run_in_processes(
+    works: Sequence[Work], data: Mapping[str, MemberData], run: Path, environments: list[dict[str, str]]
+) -> Finished:
+    from joblib.externals.loky import ProcessPoolExecutor
+
+    workers = [ProcessPoolExecutor(1, initializer=_allow_growth, env=environment) for environment in environments]
+    idle: SimpleQueue[ProcessPoolExecutor] = SimpleQueue()
+    for worker in workers:
+        idle.put(worker)
+
+    def on_an_idle_worker(work: Work) -> tuple[Job, tuple[Tables, Tables]]:
+        worker = idle.get()
+        try:
+            return work.job, worker.submit(work.run, data[work.job.member], run).result()
+        finally:
+            idle.put(worker)
+
+    waiters = ThreadPoolExecutor(len(workers))
+    try:
+        for future in as_completed([waiters.submit(on_an_idle_worker, work) for work in works]):
+            yield future.result()
+    finally:
+        waiters.shutdown(wait=False, cancel_futures=True)
+        for worker in workers:
+            worker.shutdown(kill_workers=True)

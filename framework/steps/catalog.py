@@ -2,6 +2,7 @@
 
 POSTPROCESSORS = {
     "blend": "framework.steps.blend.Blend",
+    "hill_climb": "framework.steps.hill_climb.HillClimb",
     "stacking": "framework.steps.calibration.Stacking",
     "temperature": "framework.steps.calibration.Temperature",
     "thresholds": "framework.steps.calibration.Thresholds",

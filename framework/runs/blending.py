@@ -1,0 +1,172 @@
+"""A run whose members are other runs' stored predictions, or a teammate's files. Nothing is trained."""
+
+import re
+import shutil
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from framework.components import TARGET
+from framework.data.task import Predictions, Task
+from framework.errors import MedalkitError, listing
+from framework.files import atomic, read_json
+from framework.fingerprints import digest, file_stamp
+from framework.models.member import Context, Member
+from framework.runs.checks import about, check_config
+from framework.runs.comparison import check_same_ids, check_same_labels
+from framework.runs.experiment import Config, Experiment
+from framework.runs.members import TrainedMember
+from framework.runs.prediction_files import read_prediction_files
+from framework.runs.result import BLENDED, Result
+from framework.runs.runner import conclude
+from framework.runs.scores import Outcome, truth_and_values
+from framework.runs.store import writing
+
+
+@dataclass(kw_only=True)
+class Blended(Member):
+    """Stands in a blend's config for the `predictions` of the run `origin`, whose copy is `source`; or for a file."""
+
+    origin: str
+    source: str | None = None
+    predictions: str | None = None
+
+    def fit(self, task: Task, context: Context) -> None:
+        raise MedalkitError(f"{self.origin} was blended, and cannot be trained. Use `medalkit blend`.")
+
+    def predict(self, task: Task, context: Context) -> dict[str, pd.DataFrame]:
+        raise MedalkitError(f"{self.origin} was blended, and cannot predict alone. Use `medalkit predict`.")
+
+
+def blend_runs(
+    runs: Sequence[tuple[Path, str | None]],
+    files: Sequence[tuple[Path, Path]],
+    settings: Config,
+    competition: str | None = None,
+) -> Outcome:
+    """Blend `runs`, each with the name of its predictions or None for the final ones, and (out-of-fold, test) `files`.
+
+    `settings` is a config, of which the data, metric, steps, tracker and run folder are used. The first run gives the
+    rows, the folds and the submission's format.
+    """
+    results = {folder: Result(folder) for folder, _ in runs}
+    first, folder = results[runs[0][0]], Path(settings["run"]["dir"]).expanduser()
+    _check_destination(folder, results)
+    steps = {name: node for name, node in settings["postprocess"].items() if node is not None}
+    labels = [f"{run.resolve().name}-{name}" if name else run.resolve().name for run, name in runs]
+    names = _unique_names([*labels, *(oof.stem for oof, _ in files)], steps)
+    wanted = [name for node in steps.values() for name in node.get("inputs") or ()]
+
+    members, nodes, reference = {}, {}, _Reference(first)
+    for name, (run, chosen) in zip(names, runs, strict=False):
+        members[name] = reference.from_run(name, results[run], chosen, wanted)
+        source = digest(file_stamp(run / "result/manifest.json"))
+        nodes[name] = {"origin": str(run), "source": source, "predictions": chosen or results[run].manifest["final"]}
+    for name, (oof, test) in zip(names[len(runs) :], files, strict=True):
+        members[name], nodes[name] = reference.from_files(name, oof, test), {"origin": str(oof)}
+
+    data = settings["data"]["dir"] or first.config["data"]["dir"]
+    if not settings["data"]["dir"] and not Path(data).expanduser().is_dir():
+        data = str(first.folder)  # few steps read the competition's files
+    config = {
+        **settings,
+        "competition": first.trusted("competition", competition),
+        "metric": first.trusted("metric", settings["metric"]),
+        "data": settings["data"] | {"dir": data},
+        "members": {name: {TARGET: BLENDED} | node for name, node in nodes.items()},
+        "cv": first.config["cv"],
+    }
+    experiment = Experiment(config)
+    check_config(experiment)
+    if (kind := first.submitted.target(first.submitted.main_target).kind) not in experiment.metric.kinds:
+        raise MedalkitError(f"The metric {config['metric'][TARGET]} cannot score a {kind} target. Choose another.")
+    experiment.competition.load(first.folder / "result/competition")
+    for step in experiment.steps:
+        with about(f"postprocess.{step.name}"):
+            step.build().check(first.train)
+    with writing(folder):
+        copies = {
+            folder / "sources" / node["source"]: Path(node["origin"]) for node in nodes.values() if "source" in node
+        }
+        for copy, run in copies.items():
+            if not copy.exists():
+                with atomic(copy) as draft:
+                    results[run].copy_for_prediction(draft)
+        generated = read_json(first.folder / "metrics.json")["generated_data"]
+        outcome = conclude(experiment, first.train, first.test, first.sample, first.folds, members, generated)
+        for outdated in set((folder / "sources").iterdir()) - copies.keys():
+            shutil.rmtree(outdated)
+    return outcome
+
+
+class _Reference:
+    """The first run, which every input must match."""
+
+    def __init__(self, first: Result) -> None:
+        self.first = first
+        self.ids = {side: first.predictions(side).table.index for side in ("oof", "test")}
+        self.folds = first.folds.table["fold"].loc[self.ids["oof"]]
+
+    def from_run(self, name: str, run: Result, chosen: str | None, wanted: Sequence[str]) -> TrainedMember:
+        """Its chosen predictions, and any others that a step asks for as `name.other`."""
+        check_same_labels(self.first, run)
+        sides = [run.predictions(side, chosen) for side in ("oof", "test")]
+        if (sides[0].task, sides[0].target) != (self.first.submitted.name, self.first.submitted.main_target):
+            raise MedalkitError(f"{chosen!r} of {run.folder} is not a prediction of the submitted target.")
+        self._check_folds(run.folds.table["fold"], run.folder)
+        member = self._member(name, sides, [run.folder] * 2)
+        for other in (key for key in wanted if key.startswith(f"{name}.")):
+            member.out_of_fold[other] = run.predictions("oof", other.partition(".")[2])
+            member.test[other] = run.predictions("test", other.partition(".")[2])
+        return replace(member, seconds=read_json(run.folder / "metrics.json")["training_seconds"])
+
+    def from_files(self, name: str, oof: Path, test: Path) -> TrainedMember:
+        *sides, folds = read_prediction_files(oof, test, self.first)
+        member = self._member(name, sides, [oof, test])
+        truth, values = truth_and_values(member.out_of_fold[name], self.first.submitted)
+        if np.array_equal(values, truth if truth.ndim == 2 else truth[:, None] == np.arange(values.shape[1])):
+            raise MedalkitError(f"{oof} holds the true labels exactly. Put out-of-fold predictions in their place.")
+        if folds is None:
+            print(f"{oof} has no fold column, so it is trusted to follow {self.first.folder / 'result/folds.parquet'}.")
+        else:
+            self._check_folds(folds, oof)
+        return member
+
+    def _member(self, name: str, sides: Sequence[Predictions], origins: Sequence[Path]) -> TrainedMember:
+        aligned = []
+        for (side, ids), item, origin in zip(self.ids.items(), sides, origins, strict=True):
+            ours = f"the {'out-of-fold' if side == 'oof' else side} predictions of {self.first.folder}"
+            check_same_ids(ids, item.table.index, ours, str(origin))
+            aligned.append(item.with_table(item.table.reindex(ids).set_axis(ids)))  # one index is hashed only once
+        return TrainedMember([], [sides[0].target], {name: aligned[0]}, {name: aligned[1]})
+
+    def _check_folds(self, folds: pd.Series, origin: Path) -> None:
+        """The same rows must be held out together, however the folds are numbered."""
+        pairs = pd.DataFrame({"ours": self.folds, "theirs": folds.reindex(self.folds.index)}).drop_duplicates()
+        if (clash := pairs["ours"].duplicated() | pairs["theirs"].duplicated()).any():
+            raise MedalkitError(
+                f"{origin} has other folds than {self.first.folder}, so a blend's score would leak. They differ at "
+                f"the ids {listing(pairs.index[clash], most=3)}. Train it on the folds in result/folds.parquet."
+            )
+
+
+def _check_destination(folder: Path, runs: Iterable[Path]) -> None:
+    if any(
+        run.resolve().is_relative_to(folder.resolve() / "sources") or run.resolve() == folder.resolve() for run in runs
+    ):
+        raise MedalkitError(f"run.dir={folder} is one of the runs to blend. Set another.")
+    if (folder / "jobs").exists():
+        raise MedalkitError(f"run.dir={folder} holds a trained run, whose result would be lost. Set another.")
+
+
+def _unique_names(labels: Sequence[str], taken: Iterable[Any]) -> list[str]:
+    names, used = [], set(taken)
+    for label in (re.sub(r"[^\w-]", "_", label) for label in labels):
+        name = next(n for n in (label, *(f"{label}-{number}" for number in range(2, len(used) + 2))) if n not in used)
+        names.append(name)
+        used.add(name)
+    return names

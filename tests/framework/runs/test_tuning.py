@@ -1,0 +1,65 @@
+import json
+import sys
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from framework.cli.main import main
+from framework.data.task import prediction_table
+from framework.errors import MedalkitError
+from framework.models.member import Member
+
+FITS = []
+
+
+@dataclass
+class Constant(Member):
+    value: float = 0.0
+    fails: bool = False
+
+    def fit(self, task, context):
+        FITS.append(self.value)
+        if len(FITS) == 5:
+            raise KeyboardInterrupt
+        if self.fails:
+            raise MedalkitError("diverged")
+
+    def predict(self, task, context):
+        return {"amount": prediction_table(task, "amount", np.full(len(task), self.value))}
+
+
+@pytest.fixture
+def command(table_data, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "constants", sys.modules[__name__])
+    FITS.clear()
+    return [
+        *("tune", "experiment=examples/table", f"data.dir={table_data}", f"run.dir={tmp_path / 'run'}", "metric=rmse"),
+        *("competition.id=id", "competition.target=amount", "++competition.sample_file=null", "cv.folds=3"),
+        *("members.trees=null", "+members.c._target_=constants.Constant"),
+    ]
+
+
+def test_a_search_prunes_resumes_and_finishes_the_best_run(command, table_data, tmp_path):
+    command = [*command, "+members.c.value=interval(500,1500)", "-n", "9"]
+    assert main(command) == 130
+    assert main(command) == 0
+    trials = pd.read_csv(tmp_path / "run/trials.csv").rename(columns={"params_+members.c.value": "constant"})
+    finished, pruned = (trials[trials["state"] == state] for state in ("COMPLETE", "PRUNED"))
+    amounts = pd.read_csv(table_data / "train.csv")["amount"].to_numpy()
+    np.testing.assert_allclose(
+        finished["value"], np.sqrt(np.square(amounts - finished[["constant"]].to_numpy()).mean(1))
+    )
+    assert len(finished) + len(pruned) == 9 and len(pruned) > 0
+    assert len(FITS) == 3 * len(finished) + len(pruned) + 1  # only the interrupted job was repeated
+    assert json.loads((tmp_path / "run/metrics.json").read_text())["score"] == pytest.approx(finished["value"].min())
+
+
+def test_a_failing_trial_leaves_the_rest_and_bad_searches_are_refused(command, tmp_path, capsys):
+    FITS.extend([0] * 5)
+    assert main([*command, "+members.c.fails=true,false", "+members.c.value=range(900,1100,100)", "-n", "5"]) == 0
+    assert set(pd.read_csv(tmp_path / "run/trials.csv")["state"]) == {"COMPLETE", "FAIL"}
+    refusals = {"cv.seed=1,2": "cannot be tuned", "seed=1": "No key has values", "+members.c.valu=1,2": "Did you mean"}
+    for word, reason in refusals.items():
+        assert main([*command, word]) == 2 and reason in capsys.readouterr().err

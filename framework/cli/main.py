@@ -15,6 +15,11 @@ COMMANDS = {
     "demo": "solve a generated task, to see a whole run",
     "run": "train an experiment and write its submission and report",
     "predict": "write a submission with a stored run",
+    "runs": "rank stored runs, or test the difference between two",
+    "blend": "blend stored runs and prediction files into a new run",
+    "tune": "search an experiment's settings with Optuna",
+    "export": "write a run as a verified folder for a Kaggle notebook",
+    "accelerator": "check every recipe on the GPU at hand",
     "assign": "label a file of probabilities under capacities or proportions",
     "new": "write a competition plugin to start from",
     "check": "test a plugin or an experiment for leaks and other faults",
@@ -33,7 +38,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         prog="medalkit",
         usage="medalkit COMMAND [-h] ...",
         description="Multimodal Kaggle solutions, from a competition's files to a checked submission.",
-        epilog="commands:\n" + "\n".join(f"  {name:<10}{command.summary}" for name, command in commands.items()),
+        epilog="commands:\n" + "\n".join(f"  {name:<13}{command.summary}" for name, command in commands.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("--version", action="version", version=version("medalkit"))

@@ -1,0 +1,120 @@
+"""Finds and copies the Python that a stored run needs, and names the libraries that Kaggle must be given."""
+
+import ast
+import importlib.util
+import inspect
+import shutil
+import site
+import sys
+from collections.abc import Iterable, Iterator
+from importlib import metadata
+from pathlib import Path
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from framework.components import TARGET, FunctionPath, locate, settings_of_type, walk
+from framework.plugins import ENTRY_POINT_GROUP, catalog
+from framework.runs.experiment import Config
+
+# Taken to be in Kaggle's notebook image. Any other library goes along in the version that is installed here.
+ON_KAGGLE = (
+    *("filelock", "huggingface-hub", "jinja2", "joblib", "lightgbm", "matplotlib", "numpy", "packaging", "pandas"),
+    *("pillow", "platformdirs", "polars", "pyarrow", "pyyaml", "rich", "safetensors", "scikit-learn", "scipy"),
+    *("sentence-transformers", "threadpoolctl", "timm", "torch", "torchvision", "tqdm", "typing-extensions"),
+)
+NOT_FOR_PREDICTION = ("cli", "conf", "config", "export", "report", "training")
+NEVER_SHIPPED = ("medalkit", "hydra-core", "lightning", "omegaconf")
+
+
+def named_modules(config: Config) -> set[str]:
+    """The modules of the components and functions that a config names."""
+    config = {key: config[key] for key in ("competition", "metric", "members", "postprocess")}
+    names = [node[TARGET] for _, node in walk(config)] + [name for _, name in settings_of_type(config, FunctionPath)]
+    names += [config["metric"]] if isinstance(config["metric"], str) else []
+    plugins = {catalog()[name].plugin for name in names if name in catalog()}
+    registering = {point.module for point in metadata.entry_points(group=ENTRY_POINT_GROUP) if point.name in plugins}
+    return {locate(name).__module__ for name in names} | registering
+
+
+def copy_code(modules: set[str], destination: Path) -> set[str]:
+    """Copy these modules' packages, and the user's own that they import. Returns the libraries that they import."""
+    points = list(metadata.entry_points(group=ENTRY_POINT_GROUP))
+    plugins = {_package(point.module) for point in points}
+    waiting, seen = {"framework", *map(_package, modules)}, set()
+    for module in (importlib.import_module(name) for name in modules if _package(name) == "framework"):
+        waiting.update(map(_package, _imports(Path(inspect.getfile(module)))))  # such as an adapter's decoder
+    libraries: set[str] = set()
+    distributions = metadata.packages_distributions()
+    while waiting:
+        seen.add(package := waiting.pop())
+        for path in _locations(package):
+            if package not in plugins and _is_installed(path):
+                libraries.update(distributions.get(package, ()))
+                continue
+            copy = _copy(package, path, destination)
+            if package != "framework":
+                waiting |= {_package(name) for name in _imports(copy)} - seen
+    # Short names are looked up through entry points, which this record declares without an installation.
+    record = destination / f"medalkit-{metadata.version('medalkit')}.dist-info"
+    record.mkdir()
+    (record / "METADATA").write_text(
+        f"Metadata-Version: 2.1\nName: medalkit\nVersion: {metadata.version('medalkit')}\n"
+    )
+    lines = [f"{point.name} = {point.value}\n" for point in points if _package(point.module) in seen]
+    (record / "entry_points.txt").write_text(f"[{ENTRY_POINT_GROUP}]\n{''.join(lines)}", encoding="utf-8")
+    return libraries
+
+
+def libraries_to_ship(imported: Iterable[str], pinned: dict[str, str]) -> dict[str, str]:
+    """Versions by name: the `pinned` ones, and whatever Kaggle lacks of the `imported` and of their requirements."""
+    shipped, waiting = dict(pinned), [*imported, *(needed for name in pinned for needed in _requirements(name))]
+    while waiting:
+        name = canonicalize_name(waiting.pop())
+        if name not in (*ON_KAGGLE, *NEVER_SHIPPED, *shipped) and not name.startswith("nvidia-"):
+            shipped[name] = metadata.version(name)
+            waiting += _requirements(name)
+    return dict(sorted(shipped.items()))
+
+
+def _requirements(name: str) -> list[str]:
+    requirements = map(Requirement, metadata.requires(name) or ())
+    return [item.name for item in requirements if item.marker is None or item.marker.evaluate({"extra": ""})]
+
+
+def _package(module: str) -> str:
+    """What is copied as a whole: a top-level package, or one built-in competition."""
+    return ".".join(module.split(".")[: 2 if module.startswith("competitions.") else 1])
+
+
+def _locations(package: str) -> list[Path]:
+    spec = None if package in (*sys.stdlib_module_names, "competitions") else importlib.util.find_spec(package)
+    return [] if spec is None else [Path(path) for path in spec.submodule_search_locations or [str(spec.origin)]]
+
+
+def _is_installed(path: Path) -> bool:
+    return "site-packages" in path.parts or any(map(path.is_relative_to, site.getsitepackages()))
+
+
+def _copy(package: str, source: Path, destination: Path) -> Path:
+    """Only Python files and a package's data go: a plain folder of scripts may also hold runs, data or keys."""
+    copy = destination.joinpath(*package.split(".")[:-1], source.name if source.is_file() else package.split(".")[-1])
+    pattern = "*" if (source / "__init__.py").exists() else "*.py"
+    for file in [source] if source.is_file() else filter(Path.is_file, source.rglob(pattern)):
+        parts = file.relative_to(source).parts
+        is_spare = package == "framework" and parts[0] in NOT_FOR_PREDICTION
+        if not is_spare and not any(part.startswith(".") or part == "__pycache__" for part in parts):
+            copy.joinpath(*parts).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(file, copy.joinpath(*parts))
+    if "." in package:
+        (copy.parent / "__init__.py").touch()
+    return copy
+
+
+def _imports(path: Path) -> Iterator[str]:
+    for file in path.rglob("*.py") if path.is_dir() else [path]:
+        for node in ast.walk(ast.parse(file.read_bytes())):
+            if isinstance(node, ast.Import):
+                yield from (alias.name for alias in node.names)
+            elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+                yield node.module

@@ -1,0 +1,166 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+
+from competitions.cmi.generator import generate as generate_cmi
+from competitions.indoor.generator import generate as generate_indoor
+from competitions.space_signals.generator import generate as generate_signals
+from framework.cli.main import main
+from framework.config.composition import compose
+from framework.export.code import libraries_to_ship
+from framework.export.larger_test import write_larger_test
+from framework.runs.experiment import Experiment
+from framework.runs.runner import run_experiment
+
+TREES = {"_target_": "lightgbm", "rounds": 10}
+PLUGIN = {
+    "pond/__init__.py": "from framework.plugins import Plugin\nplugin = Plugin({'member': {'pike': 'pond.fish.Pike'}})",
+    "pond/fish.py": "from framework.models.trees import LightGBM\nclass Pike(LightGBM): pass",
+    "pond-1.dist-info/METADATA": "Name: pond\nVersion: 1",
+    "pond-1.dist-info/entry_points.txt": "[medalkit.plugins]\npond = pond:plugin",
+    "my_features.py": "def double(frame):\n    from my_helper import FACTOR\n    return frame[['x']] * FACTOR",
+    "my_helper.py": "FACTOR = 2",
+    "secrets.txt": "not for Kaggle",
+}
+STAND_IN_API = """
+import polars as pl
+
+
+class CMIInferenceServer:
+    def __init__(self, predict):
+        self.predict = predict
+
+    def run_local_gateway(self, data_paths):
+        steps, people = (pl.read_csv(path, infer_schema_length=None) for path in data_paths)
+        parts = steps.partition_by("sequence_id")[:5]
+        answers = [self.predict(part, people.filter(pl.col("subject") == part["subject"][0])) for part in parts]
+        pl.DataFrame({"gesture": answers}).write_parquet("submission.parquet")
+"""
+
+
+@pytest.fixture(autouse=True)
+def in_a_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def exported(run="run"):
+    assert main(["export", run, "out", "--no-wheels", "--user", "ada", "--competition", "contest"]) == 0
+    facts = json.loads(Path("out/export.json").read_bytes())
+    assert facts["verification"]["larger_rows"] == 2 * facts["verification"]["rows"]
+    return facts
+
+
+def run_notebook(tmp_path, data):
+    """With the inputs mounted as on Kaggle, and nothing on the path but the installed libraries."""
+    (tmp_path / "input/competitions").mkdir(parents=True)
+    (tmp_path / "input/medalkit-out").symlink_to(tmp_path / "out")
+    (tmp_path / "input/competitions/contest").symlink_to(data)
+    source = json.loads((tmp_path / "out/notebook.ipynb").read_text())["cells"][0]["source"]
+    subprocess.run([sys.executable, "-I", "-c", source.replace("/kaggle/input", str(tmp_path / "input"))], check=True)
+
+
+def test_the_larger_test_has_new_ids_groups_and_files(table_config, table_data, tmp_path):
+    (table_data / "images").mkdir()
+    for number in range(200):
+        Image.new("L", (2, 2), number).save(table_data / f"images/{number:03}.png")
+    views = {"image": {"_target_": "image_files", "pattern": "images/{id}.png", "size": 2}}
+    config = table_config(competition={"group": "subject", "views": views})
+    experiment = Experiment(config)
+    experiment.competition.train(experiment.data)
+    before = {path: path.read_bytes() for path in table_data.glob("*.csv")}
+    write_larger_test([experiment.competition], experiment.data, tmp_path / "larger")
+    (task,) = experiment.competition.test(Experiment(config | {"data": {"dir": "larger", "cache": None}}).data)
+    assert len(task) == 100 and len(set(task.groups)) == 40
+    np.testing.assert_array_equal(task.view("image").read()[:, 0, 0, 0], [*range(150, 200)] * 2)
+    assert before == {path: path.read_bytes() for path in table_data.glob("*.csv")}
+
+
+def test_only_libraries_that_kaggle_lacks_or_must_match_are_shipped():
+    shipped = libraries_to_ship(["numpy", "iniconfig"], {"scikit-learn": "1.7.0", "skops": "0.13.0"})
+    assert shipped["scikit-learn"] == "1.7.0" and {"iniconfig", "prettytable", "wcwidth"} < shipped.keys()
+    assert not {"numpy", "scipy"} & shipped.keys()
+
+
+def test_a_folder_with_other_files_is_not_replaced(table_config, tmp_path, capsys):
+    run_experiment(table_config({"trees": TREES}))
+    assert main(["export", "run", str(tmp_path)]) == 2 and "would be lost" in capsys.readouterr().err
+
+
+@pytest.mark.slow
+def test_a_users_plugin_and_a_blend_export_and_a_stale_run_does_not(table_config, table_data, tmp_path):
+    for name, text in PLUGIN.items():
+        (tmp_path / "mine" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "mine" / name).write_text(text)
+
+    def medalkit(*words):
+        environment = os.environ | {"PYTHONPATH": str(tmp_path / "mine")}
+        return subprocess.run(
+            [sys.executable, "-m", "framework.cli", *words],
+            env=environment,
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+
+    words = ["experiment=examples/table", f"data.dir={table_data}", "competition.id=id", "competition.target=label"]
+    words += ["metric=accuracy", "cv.folds=3", "members.trees._target_=pike", "members.trees.rounds=10", "run.dir=own"]
+    assert (
+        medalkit("run", *words, "++members.trees.features=[{_target_:function,function:my_features.double}]").stderr
+        == ""
+    )
+    run_experiment(table_config())
+    assert main(["blend", "own", "run", "run.dir=both"]) == 0
+    assert medalkit("export", "both", "out", "--no-wheels", "--competition", "contest").stderr == ""
+    copied = {path.name for path in (tmp_path / "out/code").iterdir() if path.suffix != ".dist-info"}
+    assert copied == {"framework", "pond", "my_features.py", "my_helper.py"}
+    assert not list((tmp_path / "out").rglob("rows")) and not (tmp_path / "out/code/framework/training").exists()
+    (tmp_path / "mine/my_helper.py").write_text("FACTOR = -20")
+    assert "differs from the run's" in medalkit("export", "both", "out", "--no-wheels").stderr
+    run_notebook(tmp_path, table_data)
+    assert (tmp_path / "submission.csv").read_text() == (tmp_path / "both/submission.csv").read_text()
+
+
+@pytest.mark.slow
+def test_space_signals_exports(tmp_path):
+    (tmp_path / "data").mkdir()
+    generate_signals(tmp_path / "data", train_rows=60, test_rows=10)
+    small = ["cv.folds=2", "members.cnn.epochs=1", "members.spectrum.estimator.max_iter=2"]
+    run_experiment(compose(["experiment=space_signals/writeup", "data.dir=data", "run.dir=run", *small]))
+    assert "scikit-learn" in exported()["libraries"]
+    assert len(list((tmp_path / "out/run/jobs").glob("*/*"))) == 2  # only the refits
+
+
+@pytest.mark.slow
+def test_indoor_exports(tmp_path):
+    generate_indoor(tmp_path / "data", sites=1, paths=8)
+    run_experiment(compose(["experiment=indoor/best", "data.dir=data", "run.dir=run", "cv.folds=2"]))
+    assert exported()["server"] is None
+
+
+@pytest.mark.slow
+def test_cmi_exports_as_an_inference_server(tmp_path):
+    generate_cmi(tmp_path / "data", train_subjects=4, test_subjects=1)
+    words = [
+        "experiment=cmi/second_place_base",
+        "data.dir=data",
+        "run.dir=run",
+        "size=small",
+        "cv.folds=2",
+        "cv.only=0",
+    ]
+    config = compose([*words, "stream.orders=1"])
+    outcome = run_experiment(
+        config | {"members": {name: node | {"epochs": 1} for name, node in config["members"].items()}}
+    )
+    assert exported()["verification"]["rows"] == 102
+    (tmp_path / "data/kaggle_evaluation").mkdir()
+    (tmp_path / "data/kaggle_evaluation/cmi_inference_server.py").write_text(STAND_IN_API)
+    run_notebook(tmp_path, tmp_path / "data")
+    assert pd.read_parquet("submission.parquet")["gesture"].tolist() == outcome.submission["gesture"][:5].tolist()

@@ -2,8 +2,9 @@
 
 import re
 import shutil
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -103,12 +104,27 @@ def blend_runs(
     return outcome
 
 
+@dataclass(frozen=True, eq=False)
+class _Aligned(Predictions):
+    """Predictions with the same ids as many others, so that one search for a fold's rows serves them all."""
+
+    locate: Callable[[Task], np.ndarray]
+
+    def with_table(self, table: pd.DataFrame) -> Predictions:
+        return Predictions(self.task, self.target, table)
+
+    def within(self, task: Task) -> Predictions:
+        positions = self.locate(task)
+        return self.with_table(self.table.iloc[positions[positions >= 0]])
+
+
 class _Reference:
     """The first run, which every input must match."""
 
     def __init__(self, first: Result) -> None:
         self.first = first
         self.ids = {side: first.predictions(side).table.index for side in ("oof", "test")}
+        self.locate = lru_cache(1)(lambda task: self.ids["oof"].get_indexer(task.ids))
         self.folds = first.folds.table["fold"].loc[self.ids["oof"]]
 
     def from_run(self, name: str, run: Result, chosen: str | None, wanted: Sequence[str]) -> TrainedMember:
@@ -141,8 +157,9 @@ class _Reference:
         for (side, ids), item, origin in zip(self.ids.items(), sides, origins, strict=True):
             ours = f"the {'out-of-fold' if side == 'oof' else side} predictions of {self.first.folder}"
             check_same_ids(ids, item.table.index, ours, str(origin))
-            aligned.append(item.with_table(item.table.reindex(ids).set_axis(ids)))  # one index is hashed only once
-        return TrainedMember([], [sides[0].target], {name: aligned[0]}, {name: aligned[1]})
+            aligned.append(item.with_table(item.table.reindex(ids)))
+        out_of_fold = _Aligned(sides[0].task, sides[0].target, aligned[0].table, self.locate)
+        return TrainedMember([], [out_of_fold.target], {name: out_of_fold}, {name: aligned[1]})
 
     def _check_folds(self, folds: pd.Series, origin: Path) -> None:
         """The same rows must be held out together, however the folds are numbered."""

@@ -78,7 +78,7 @@ def store(
         for side, predictions in (("oof", outcome.out_of_fold), ("test", outcome.test)):
             (result / side).mkdir()
             for name, item in predictions.items():
-                item.table.to_parquet(result / side / _file_name(name, numbers[name]))
+                item.table.to_parquet(result / side / _file_name(name, numbers[name]), use_dictionary=False)
         manifest = {
             "members": {name: {"targets": m.targets, "jobs": list(map(asdict, m.jobs))} for name, m in members.items()},
             "steps": {fitted.name: {"inputs": fitted.inputs} for fitted in steps},

@@ -35,7 +35,7 @@ class Axis:
 
     def ticks(self) -> list[float]:
         """Up to six round values."""
-        rough = (self.high - self.low) / 5
+        rough = (self.high - self.low) / 5.5
         power = 10 ** math.floor(math.log10(rough))
         step = next(factor * power for factor in (1, 2, 5, 10) if factor * power >= rough)
         return [number * step for number in range(math.ceil(self.low / step), math.floor(self.high / step) + 1)]

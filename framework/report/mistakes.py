@@ -15,6 +15,7 @@ from framework.runs.scores import Outcome, truth_and_values
 MOST_CLASSES_SHOWN = 24
 MOST_GROUPS_SCORED, GROUPS_SHOWN = 2000, 20
 WORST_ROWS, MOST_VIEWS_DRAWN, MOST_CELLS_SHOWN = 8, 3, 6
+DRAWN_KINDS = ("image", "waveform", "sequence", "table", "vector")  # the most telling first
 MOST_DOTS, MOST_RESIDUAL_PLOTS = 1500, 3
 CALIBRATION_BINS, FEWEST_IN_A_BIN = 10, 5
 
@@ -42,6 +43,8 @@ class Mistakes:
         counts = confusion(self.truth, self.values)
         mistakes = counts.sum(axis=0) + counts.sum(axis=1) - 2 * counts.diagonal()
         shown = np.sort(np.argsort(-mistakes, kind="stable")[:MOST_CLASSES_SHOWN])
+        if len(counts) > MOST_CLASSES_SHOWN and mistakes.any():
+            shown = shown[mistakes[shown] > 0]
         shares = counts[shown] / counts[shown].sum(axis=1, keepdims=True).clip(min=1)
         return {
             "classes": [self.target.columns[number] for number in shown],
@@ -118,8 +121,10 @@ class Mistakes:
             true, predicted = (
                 ", ".join(f"{v:.4g}" for v in side[row, :MOST_CELLS_SHOWN]) for side in (self.truth, self.values)
             )
-        views = [(name, view) for name, view in self.task.views.items() if view.present[row] and view.kind != "sparse"]
-        views.sort(key=lambda pair: pair[1].kind == "vector")  # these say least
+        views = [
+            (name, view) for name, view in self.task.views.items() if view.present[row] and view.kind in DRAWN_KINDS
+        ]
+        views.sort(key=lambda pair: DRAWN_KINDS.index(pair[1].kind))
         drawings = {name: _drawing(view, row) for name, view in views[:MOST_VIEWS_DRAWN]}
         return {"id": self.task.ids[row], "true": true, "predicted": predicted, "drawings": drawings}
 

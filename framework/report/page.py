@@ -28,7 +28,7 @@ def write_report(
     environment.filters["figure"], environment.tests["finite"] = figure, math.isfinite
     mistakes, shares = Mistakes(outcome), outcome.class_shares()
     if shares is not None and len(shares) > MOST_CLASSES_SHOWN:
-        shares = shares.loc[(shares["training"] - shares["predicted"]).abs().nlargest(MOST_CLASSES_SHOWN).index]
+        shares = shares.loc[(shares["training"] - shares["predicted"]).abs().nlargest(MOST_CLASSES_SHOWN // 2).index]
     figures = experiment.competition.figures(experiment.data, outcome.tasks, outcome.out_of_fold)
     page = environment.get_template("report.html").render(
         name=outcome.folder.resolve().name,

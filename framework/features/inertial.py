@@ -21,7 +21,7 @@ def unit_quaternions(quaternions: np.ndarray) -> np.ndarray:
 
 def rotation_matrices(quaternions: np.ndarray) -> np.ndarray:
     """(steps, 3, 3) from unit quaternions."""
-    return _in_blocks(_matrices, quaternions)
+    return _in_blocks(_matrices, (3, 3), quaternions)
 
 
 def _matrices(quaternions: np.ndarray) -> np.ndarray:
@@ -54,12 +54,13 @@ def rotation_6d(matrices: np.ndarray) -> np.ndarray:
 
 def linear_acceleration(acceleration: np.ndarray, matrices: np.ndarray, gravity: float = GRAVITY) -> np.ndarray:
     """(steps, 3) in the sensor's frame, without gravity."""
-    return acceleration - gravity * matrices[:, 2]
+    return _in_blocks(lambda felt, up: felt - gravity * up, (3,), acceleration, matrices[:, 2])
 
 
 def angular_velocity(quaternions: np.ndarray, offsets: np.ndarray, rate_hz: float) -> np.ndarray:
     """(steps, 3) radians a second about the sensor's axes, from each step to the next; 0 at a sequence's last."""
-    return rate_hz * _in_blocks(_rotation_vectors, quaternions, _following(quaternions, offsets))
+    turns = _in_blocks(_rotation_vectors, (3,), quaternions, _following(quaternions, offsets))
+    return np.multiply(turns, rate_hz, out=turns)
 
 
 def _rotation_vectors(before: np.ndarray, after: np.ndarray) -> np.ndarray:
@@ -118,10 +119,13 @@ def magnitude(vectors: np.ndarray) -> np.ndarray:
     return np.sqrt(np.einsum("ij,ij->i", vectors, vectors))[:, None]
 
 
-def _in_blocks(function: Callable[..., np.ndarray], *arrays: np.ndarray) -> np.ndarray:
+def _in_blocks(function: Callable[..., np.ndarray], shape: tuple[int, ...], *arrays: np.ndarray) -> np.ndarray:
     """Apply a function of single steps to a few at a time, so that its many temporaries stay in the CPU's cache."""
-    starts = range(0, max(len(arrays[0]), 1), BLOCK_STEPS)
-    return np.concatenate([function(*(array[start : start + BLOCK_STEPS] for array in arrays)) for start in starts])
+    results = np.empty((len(arrays[0]), *shape), dtype=np.result_type(arrays[0], np.float32))
+    for start in range(0, len(results), BLOCK_STEPS):
+        block = slice(start, start + BLOCK_STEPS)
+        results[block] = function(*(array[block] for array in arrays))
+    return results
 
 
 def _following(values: np.ndarray, offsets: np.ndarray) -> np.ndarray:

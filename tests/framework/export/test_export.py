@@ -17,6 +17,7 @@ from framework.config.composition import compose
 from framework.export.code import libraries_to_ship
 from framework.export.larger_test import write_larger_test
 from framework.runs.experiment import Experiment
+from framework.runs.inference import StoredRun
 from framework.runs.runner import run_experiment
 
 TREES = {"_target_": "lightgbm", "rounds": 10}
@@ -160,7 +161,18 @@ def test_cmi_exports_as_an_inference_server(tmp_path):
         config | {"members": {name: node | {"epochs": 1} for name, node in config["members"].items()}}
     )
     assert exported()["verification"]["rows"] == 102
+    assert main(["blend", "run", "run", "run.dir=both"]) == 0
+    stream, (task,) = (blend := StoredRun("both")).stream(), blend.read_test().values()
+    answers = [stream.answer(task.take(np.array([row])))["blend"].table.iloc[0].idxmax() for row in range(5)]
+    assert answers == outcome.submission["gesture"][:5].tolist()
     (tmp_path / "data/kaggle_evaluation").mkdir()
     (tmp_path / "data/kaggle_evaluation/cmi_inference_server.py").write_text(STAND_IN_API)
     run_notebook(tmp_path, tmp_path / "data")
     assert pd.read_parquet("submission.parquet")["gesture"].tolist() == outcome.submission["gesture"][:5].tolist()
+
+
+@pytest.mark.slow
+def test_auto_exports(table_data):
+    settings = ["competition.target=label", "metric=accuracy", "budget_s=10", "planner.pretrained=false"]
+    run_experiment(compose(["experiment=auto", f"data.dir={table_data}", "run.dir=run", *settings]))
+    assert exported()["verification"]["rows"] == 50

@@ -87,9 +87,7 @@ class Candidates:
         is_learned = all(view.endswith("_embedding") for view in views)
         linear = self._linear(1.0 if self.is_few_shot or width < 100 else 0.1)
         yield Candidate(f"{name}_linear", 0, self._estimator(views, SCALER, linear))
-        if self.target.kind == "multiclass" and 16 <= width <= 1500:
-            shrinkage = 0.5 if self.is_few_shot else 0.15
-            lda = sklearn("discriminant_analysis.LinearDiscriminantAnalysis", solver="lsqr", shrinkage=shrinkage)
+        if lda := self._lda(width):
             yield Candidate(f"{name}_lda", 0.1 if self.is_few_shot else 1.2, self._estimator(views, SCALER, lda))
         if not self.is_few_shot and rows >= 60:
             yield Candidate(f"{name}_boosting", 0.2 + 2 * is_learned, self._boosting(views, deep=True), ROUNDS)
@@ -110,9 +108,12 @@ class Candidates:
             scaled = {"features": [{TARGET: "group_scaling", "view": view, "output": "relative"}]}
             linear = self._estimator(["relative"], self._linear(0.05) if view in vectors else self._ridge())
             yield Candidate(f"{view}_in_group_linear", 0.6, linear | scaled)
-            if view in vectors:
-                forest = self._forest([view, "relative"], 2 * self.task.view(view).shape[0])
-                yield Candidate(f"{view}_in_group_forest", 0.7, forest | scaled)
+            if view not in vectors:
+                continue
+            width = self.task.view(view).shape[0]
+            yield Candidate(f"{view}_in_group_forest", 0.7, self._forest([view, "relative"], 2 * width) | scaled)
+            if lda := self._lda(width):
+                yield Candidate(f"{view}_in_group_lda", 0.7, self._estimator(["relative"], lda) | scaled)
 
     def _text(self) -> Iterator[Candidate]:
         if not (terms := self.views.terms):
@@ -164,6 +165,13 @@ class Candidates:
         if self.is_regression:
             return sklearn("linear_model.RidgeCV", alphas=[0.01, 0.1, 1.0, 10.0, 100.0, 1000.0, 10_000.0])
         return sklearn("linear_model.LogisticRegression", C=strength, max_iter=300, tol=3e-4)
+
+    def _lda(self, width: int) -> Config | None:
+        """The fewer rows there are for each feature, the more its covariance is shrunk."""
+        if self.target.kind != "multiclass" or not 16 <= width <= 1500:
+            return None
+        shrinkage = round(min(max(width / len(self.task), 0.05), 0.5), 2)
+        return sklearn("discriminant_analysis.LinearDiscriminantAnalysis", solver="lsqr", shrinkage=shrinkage)
 
     def _ridge(self) -> Config:
         """For thousands of features: one solve, however many classes there are."""

@@ -25,7 +25,7 @@ def digest(*parts: Any) -> str:
 def _feed(update: Callable[[Any], None], value: Any) -> None:
     match value:
         case pd.DataFrame():
-            _feed(update, [list(value.columns), pd.util.hash_pandas_object(value).to_numpy()])
+            _feed(update, [list(value.columns), pd.util.hash_pandas_object(value, categorize=False).to_numpy()])
         case np.ndarray() if value.dtype != object:
             update(f"{value.dtype}{value.shape}".encode())
             update(np.ascontiguousarray(value).reshape(-1).view(np.uint8))

@@ -90,7 +90,9 @@ class Candidates:
         if lda := self._lda(width):
             yield Candidate(f"{name}_lda", 0.1 if self.is_few_shot else 1.2, self._estimator(views, SCALER, lda))
         if not self.is_few_shot and rows >= 60:
-            yield Candidate(f"{name}_boosting", 0.2 + 2 * is_learned, self._boosting(views, deep=True), ROUNDS)
+            # On many rows nothing matches it, and there may be time for little else.
+            rank, share = (2.2, 0.5) if is_learned else (-0.5, 0.8) if rows > MOST_ROWS_FOR_KERNELS else (0.2, 0.5)
+            yield Candidate(f"{name}_boosting", rank, self._boosting(views, deep=True), ROUNDS, share=share)
             yield Candidate(f"{name}_stumps", 2 + 2 * is_learned, self._boosting(views, deep=False), ROUNDS)
         if not is_learned and not (self.is_few_shot and self.outputs > 30):
             yield Candidate(f"{name}_forest", 1 + 2 * self.is_few_shot, self._forest(views, width))

@@ -25,11 +25,14 @@ def as_numbers(cells: pd.Series) -> np.ndarray:
     return parse_numbers(pa.chunked_array(pa.array(cells, pa.string())), comma_is_decimal=True)[0].to_numpy()
 
 
+def _spread(cells: pd.Series) -> pd.Series:
+    return cells.iloc[:: max(len(cells) // CELLS_INSPECTED, 1)]
+
+
 def role_of(cells: pd.Series) -> Role:
-    if cells.nunique() == 1:
+    if (cells == cells.iloc[0]).all():
         return "constant"
-    filled = cells[cells != ""]
-    filled = filled.iloc[:: max(len(filled) // CELLS_INSPECTED, 1)]
+    filled = _spread(cells[cells != ""])
     numbers, words = parse_numbers(pa.chunked_array(pa.array(filled, pa.string())), comma_is_decimal=True)
     if words is None or words.to_numpy().sum() <= STRAY_TEXT_SHARE * (len(numbers) - numbers.null_count):
         return "numeric"
@@ -69,10 +72,11 @@ def group_column(train: pd.DataFrame, test: pd.DataFrame) -> str | None:
     """The column whose values repeat within each file, and are new in the test. Of nested ones, the coarsest."""
     candidates = []
     for name in train:
-        cells, distinct = train[name], train[name].nunique()
-        if FEWEST_GROUPS <= distinct <= len(cells) / 2 and test[name].isin(cells).mean() < 0.05 and (cells != "").all():
-            is_measurement = (as_numbers(cells.drop_duplicates()) % 1 > 0).any()
-            candidates += [] if is_measurement or (test[name] == "").any() else [name]
+        values = train[name].drop_duplicates()
+        if FEWEST_GROUPS <= len(values) <= len(train) / 2 and (values != "").all():
+            is_shared = (pd.Index(values).get_indexer(_spread(test[name])) >= 0).mean() >= 0.05
+            is_measurement = (as_numbers(values) % 1 > 0).any()
+            candidates += [] if is_shared or is_measurement or (test[name] == "").any() else [name]
     candidates.sort(key=lambda name: train[name].nunique())
     outermost = [
         name

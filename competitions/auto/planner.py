@@ -25,6 +25,7 @@ from framework.runs.planning import Planner
 from framework.runs.store import stored_folds, writing
 
 LONGEST_START = 8.0  # a process any older has been doing something else, such as running a notebook
+SECONDS_PER_ROW_TO_CLOSE = 1.6e-5  # checks, stored predictions, the submission and the report
 MOST_USEFUL_CORES = 8
 STAND_IN = {"stand_in": {TARGET: "lightgbm"}}
 
@@ -69,7 +70,8 @@ class Auto(Planner):
             representations = self._represent(draft, task, len(task) + len(survey.test))
             started = time.monotonic()
             train, test = _read(draft)
-            deadline = end - 0.03 * self.budget_s - 2 - 1.5 * (time.monotonic() - started)
+            closing = 2 + (time.monotonic() - started) + SECONDS_PER_ROW_TO_CLOSE * (len(task) + len(survey.test))
+            deadline = end - 0.02 * self.budget_s - closing
             workshop = Workshop(draft, train, test, folds, notes)
             metric = experiment.metric_config[TARGET]
             own = [Candidate(name, -2, member) for name, member in config["members"].items() if member]
@@ -84,7 +86,8 @@ class Auto(Planner):
         core_seconds = self.budget_s * min(torch.get_num_threads(), MOST_USEFUL_CORES)
         found = represent(task, views, rows, core_seconds, choose_device(hardware.device).type == "cuda")
         views |= found.views
-        _read(draft)
+        if found.views:
+            _read(draft)
         for name, view in found.pretrained.items() if self.pretrained else ():
             views[f"{name}_embedding"] = view
             try:

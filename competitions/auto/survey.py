@@ -140,10 +140,9 @@ class Survey:
         roles |= {name: role for role in ("text", "categorical") for name in overrules[role]}
         media, files = {}, MediaFiles(self.data.path)
         for name in roles:
-            found = (
-                files.pattern(self.train[name], "train") if self.train[name].nunique() > len(self.train) / 2 else None
-            )
-            if found and (in_test := files.pattern(self.test[name], "test")):
+            found = files.pattern(self.train[name], "train")
+            is_per_row = found and self.train[name].nunique() > len(self.train) / 2
+            if found and is_per_row and (in_test := files.pattern(self.test[name], "test")):
                 media[name] = self._media_view(name, *found, in_test[1])
         # Row numbers in another column also name the files that are numbered by id.
         media = {name: view for name, view in media.items() if roles[name] != "numeric" or name == self.id} or media

@@ -25,7 +25,8 @@ from framework.runs.scores import score
 SHORTEST_TRY = 3.0
 SECONDS_PER_MEMBER = 0.15
 SECONDS_PER_VALUE = 1e-6
-PREDICTION_ALLOWANCE = 1.15
+SECONDS_PER_JOB_ROW = 2e-6
+PREDICTION_COST = 0.7  # of a row, beside one pass of training on it
 
 
 class Notes:
@@ -85,7 +86,10 @@ class Workshop:
         call(plan, _check, plan, plan.rows(self.train))
         rows = self.folds.split(plan.rows(self.train), self.folds.used[-1])[0]
         jobs = (len(self.folds.used) + 1.25 * experiment.cv.refit) * len(experiment.seeds)
-        allowed = seconds * candidate.share / jobs / PREDICTION_ALLOWANCE
+        predicted = len(self.train[rows.name]) - len(rows) + len(self.test[rows.name])
+        passes = effort.most if effort and effort.key == "epochs" else 1
+        overhead = 1.1 + PREDICTION_COST * predicted / len(rows) / passes
+        allowed = (seconds * candidate.share / jobs - SECONDS_PER_JOB_ROW * (len(rows) + predicted)) / overhead
         if effort is None:
             fits = not self.members or call(plan, extrapolated_seconds, plan, rows, candidate.growth, allowed) < allowed
             return candidate.config if fits else None
@@ -95,13 +99,13 @@ class Workshop:
 
     def _fit(self, name: str, member: dict[str, Any], deadline: float) -> bool:
         """Train fold by fold, and give up as soon as the rest would pass the deadline."""
-        for done, fold in enumerate(self.folds.used, start=1):
+        for done, fold in enumerate(self.folds.used[:-1] if self.members else (), start=1):
             started = time.monotonic()
             self._train({name: member}, only=fold)
             left = (time.monotonic() - started) * (len(self.folds.used) - done)
             if self.config["cv"]["refit"] and done == 1:  # that call trained two models
                 left /= 2
-            if self.members and left and time.monotonic() + left > deadline:
+            if time.monotonic() + left > deadline:
                 return False
         self.out_of_fold |= self._train({name: member})[name].out_of_fold
         self.members[name] = member

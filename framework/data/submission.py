@@ -63,7 +63,9 @@ def _match(columns: list[str], target: Target) -> list[str]:
 
 
 def check_ids(ids: pd.Index, sample: pd.DataFrame, what: str) -> None:
-    wanted = pd.Index(sample.iloc[:, 0])
+    wanted = pd.Index(sample.iloc[:, 0], dtype=object)
+    if ids.is_unique and ids.equals(wanted):
+        return
     problems = {
         "The sample submission repeats the ids": wanted[wanted.duplicated()],
         f"{what} repeat the ids": ids[ids.duplicated()],

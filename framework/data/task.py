@@ -45,9 +45,8 @@ class Task:
     extra: str | None = None
 
     def __post_init__(self) -> None:
-        if not self.ids.is_unique:
-            repeated = self.ids[self.ids.duplicated()].unique()
-            raise MedalkitError(f"Task {self.name!r} repeats the ids {listing(repeated)}. Give each row its own id.")
+        if self.ids.dtype != object:  # pandas looks up Arrow-backed text many times slower
+            object.__setattr__(self, "rows", self.rows.set_axis(self.ids.astype(object)))
         for name, view in (*self.views.items(), *self.labels.items()):
             if len(view) != len(self):
                 raise MedalkitError(f"Task {self.name!r} has {len(self):,} rows, but {name!r} has {len(view):,}.")
@@ -155,7 +154,7 @@ class Predictions:
     def within(self, task: Task) -> "Predictions":
         """The predictions for the task's rows, in its order."""
         positions = self.table.index.get_indexer(task.ids)
-        return self.with_table(self.table.take(positions[positions >= 0]))
+        return self.with_table(self.table.take(positions[positions >= 0]).set_axis(task.ids[positions >= 0]))
 
 
 def prediction_table(task: Task, target: str, values: np.ndarray) -> pd.DataFrame:

@@ -12,7 +12,7 @@ from framework.data.competition import Competition
 from framework.data.folder import DataFolder
 from framework.data.folds import CrossValidation
 from framework.data.task import Task
-from framework.errors import MedalkitError, suggest
+from framework.errors import MedalkitError, listing, suggest
 from framework.features.step import FeatureStep, WithFeatures
 from framework.metrics import Metric
 from framework.models.log_target import LogTarget
@@ -181,6 +181,11 @@ class Experiment:
 
 
 def by_name(tasks: Sequence[Task]) -> dict[str, Task]:
+    """A competition's tasks by name, once their ids are known to be unique."""
+    for task in tasks:
+        if not task.ids.is_unique:
+            repeated = task.ids[task.ids.duplicated()].unique()
+            raise MedalkitError(f"Task {task.name!r} repeats the ids {listing(repeated)}. Give each row its own id.")
     return {task.name: task for task in tasks}
 
 

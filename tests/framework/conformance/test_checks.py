@@ -49,6 +49,11 @@ class Shouts(TableCompetition):
         return super().submission(predictions, sample, metric).map(str.upper)
 
 
+class RepeatsAnId(TableCompetition):
+    def test(self, data):
+        return [task.take(np.array([0, 0])) for task in super().test(data)]
+
+
 def part(name):
     return {"_target_": f"broken.{name}"}
 
@@ -57,6 +62,7 @@ def part(name):
     ("check", "sections", "message"),
     [
         (checks.ids_unique_and_aligned, {"competition": {"views": {"v": part("SortsItsRows")}}}, "view 'v'.*other ids"),
+        (checks.ids_unique_and_aligned, {"competition": part("RepeatsAnId")}, "repeats the ids '150'"),
         (checks.no_group_across_folds, {"competition": {"group": "subject"}, "cv": {"kind": "stratified"}}, "several"),
         (checks.no_target_in_views, {"competition": {"views": {"v": part("PeeksAtTheFile")}}}, "changes when the"),
         (checks.no_target_in_views, {"competition": {"target": "amount"}}, "column 'x', gives the target away"),

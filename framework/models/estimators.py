@@ -1,5 +1,6 @@
 """Any scikit-learn estimator or pipeline as a member."""
 
+import math
 import zipfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -15,12 +16,14 @@ from sklearn.dummy import DummyClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
+from threadpoolctl import threadpool_limits
 
 from framework.data.task import Task, prediction_table
 from framework.errors import MedalkitError, listing
 from framework.models.member import Context, Member
 from framework.models.tabular import TableEncoding, check_flat, gather, row_weights
 
+SMALL_MATRIX = 5_000_000
 TRUSTED_PACKAGES = (
     "sklearn.",
     "numpy.",
@@ -87,7 +90,9 @@ class Estimator(Member):
                 key for key, value in model.get_params().items() if key.endswith("random_state") and value is None
             ]
             model.set_params(**dict.fromkeys(unseeded, context.seed))
-            model.fit(features, column, **({} if weights is None else {f"{prefix}sample_weight": weights}))
+            # NumPy and SciPy each have a BLAS thread pool, and on small products the two mostly wait for each other.
+            with threadpool_limits(1 if math.prod(features.shape) < SMALL_MATRIX else None, "blas"):
+                model.fit(features, column, **({} if weights is None else {f"{prefix}sample_weight": weights}))
             self.models.append(model)
             context.progress(len(self.models) / len(columns))
 

@@ -3,6 +3,7 @@
 import shutil
 import sys
 from dataclasses import asdict
+from importlib import metadata
 from pathlib import Path
 
 from framework.errors import MedalkitError, listing
@@ -17,6 +18,8 @@ OWN_NAMES = (
     *("export.json", "solution.py", "notebook.ipynb", "dataset-metadata.json", "kernel-metadata.json"),
     *("run", "code", "wheels"),
 )
+# Another version of these libraries gives an adapter slightly different pixels or features.
+PINNED_BY_ADAPTER = {"framework.data.adapters.image_files": "pillow", "framework.features.frozen": "timm"}
 
 
 def export(
@@ -34,7 +37,9 @@ def export(
             for config in draft.glob("run/**/result/config.yaml")
             for name in named_modules(Result(config.parents[1]).config)
         }
-        libraries = libraries_to_ship(copy_code(modules, draft / "code"), _versions(draft / "run"))
+        libraries = libraries_to_ship(
+            copy_code(modules, draft / "code"), _adapter_versions(modules) | _versions(draft / "run")
+        )
         if wheels:
             download_wheels(libraries, draft / "wheels")
         shutil.copyfile(Path(__file__).with_name("solution.py"), draft / "solution.py")
@@ -52,6 +57,10 @@ def _check_replaceable(folder: Path) -> None:
         raise MedalkitError(
             f"{folder} holds {listing(foreign, most=3)}, which would be lost. Export to another folder."
         )
+
+
+def _adapter_versions(modules: set[str]) -> dict[str, str]:
+    return {name: metadata.version(name) for module, name in PINNED_BY_ADAPTER.items() if module in modules}
 
 
 def _versions(run: Path) -> dict[str, str]:

@@ -127,6 +127,19 @@ def test_two_ray_nodes_predict_as_a_serial_run_though_one_is_killed(table_config
 
 
 @pytest.mark.slow
+def test_without_an_address_ray_runs_on_this_machine(table_config, tmp_path):
+    members = {"trees": MEMBERS["trees"]}
+    serial = run_experiment(table_config(members, run={"dir": str(tmp_path / "serial")}))
+    script = (
+        "import json, sys; from framework.runs.runner import run_experiment; run_experiment(json.loads(sys.argv[1]))"
+    )
+    config = json.dumps(table_config(members, jobs={"backend": "ray"}))
+    environment = os.environ | {"RAY_ADDRESS": "", "RAY_worker_niceness": "0"}
+    subprocess.run([sys.executable, "-c", script, config], env=environment, check=True, timeout=300)
+    assert_same_predictions(tmp_path / "run", serial)
+
+
+@pytest.mark.slow
 def test_a_sweep_runs_through_submitit(table_data, tmp_path):
     words = ["experiment=examples/table", f"data.dir={table_data}", "competition.id=id", "competition.target=label"]
     words += ["metric=accuracy", "cv.folds=2", "run.dir=sweep", "-m", "members.trees.rounds=1,30"]

@@ -14,7 +14,7 @@ if __name__ == "__main__":
     directory, run = map(Path, sys.argv[1:])
     truth = pd.read_csv(directory / "solution.csv", index_col="sequence_id")["activity"]
     subjects = pd.read_csv(directory / "test.csv").groupby("sequence_id")["subject"].first()
-    for name in ("network", "assign"):
+    for name in ("network", "blend", "assign"):
         answers = pd.read_parquet(run / "result" / "test" / f"{name}.parquet").idxmax(axis=1)
         right = answers.loc[truth.index] == truth
         by_subject = right.groupby(subjects).mean().to_numpy()

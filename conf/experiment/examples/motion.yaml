@@ -1,5 +1,5 @@
 # @package _global_
-# MotionSense phone recordings, one line per step: SE stems, a transformer across a subject's rows, and class quotas.
+# MotionSense phone recordings, one line per step: SE stems, a transformer across a subject's rows, a forest, and quotas.
 competition:
   _target_: sequences
   id: sequence_id
@@ -14,6 +14,7 @@ competition:
         rotationRate.x, rotationRate.y, rotationRate.z,
         userAcceleration.x, userAcceleration.y, userAcceleration.z,
       ]
+    summary: {_target_: summary, source: vectors}
 
 metric: accuracy
 seeds: 2
@@ -34,8 +35,15 @@ members:
     epochs: 120
     learning_rate: 5e-3
     weight_decay: 0.05
+  forest:
+    _target_: sklearn
+    features: [{_target_: group_scaling, view: summary, output: relative}]
+    views: [summary, relative]
+    estimator: {_target_: sklearn.ensemble.ExtraTreesClassifier, n_estimators: 300}
+    floor: 1e-3
 
 postprocess:
+  blend: {_target_: blend, calibrate: true, objective: loss}
   assign: {_target_: assign, capacity: 8}
 
 cv:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from framework.data.cells import parse_numbers
+from framework.data.cells import parse_numbers, plain_spelling
 from framework.data.tables import ParquetTable, Table, open_table
 from framework.errors import MedalkitError, listing, suggest
 from framework.files import atomic
@@ -39,7 +39,7 @@ def run(options: argparse.Namespace) -> None:
         _refuse(table, name, cells[name] == "", "is empty. Fill it in, or remove the row.")
     for name in options.group:
         cells[name] = cells[name].str.normalize("NFC")
-        plain = cells[name].str.normalize("NFKC").str.casefold().str.replace(r"\.0*$|[\x00-\x1f]", "", regex=True)
+        plain = plain_spelling(cells[name])
         complaint = "differs from an earlier group only in letter case, width or a final point. Spell them alike."
         _refuse(table, name, plain.duplicated() & ~cells[name].duplicated(), complaint)
     if id_column:

@@ -33,3 +33,8 @@ def parse_numbers(cells: pa.ChunkedArray, comma_is_decimal: bool) -> tuple[pa.Ch
 def parse_times(cells: pd.Series) -> pd.Series:
     """ISO 8601 dates and times in UTC, missing where a cell is anything else."""
     return pd.to_datetime(cells, format="ISO8601", errors="coerce", utc=True)
+
+
+def plain_spelling(cells: pd.Series) -> pd.Series:
+    """Text without what a slip of the hand or an export changes: letter case, width, control codes, a final point."""
+    return cells.str.normalize("NFKC").str.casefold().str.replace(r"\.0*$|[\x00-\x1f]", "", regex=True)

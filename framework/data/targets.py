@@ -6,12 +6,14 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from framework.data.cells import plain_spelling
 from framework.data.tables import Table
 from framework.data.task import Target, TargetKind
 from framework.errors import MedalkitError, listing, suggest
 
 MOST_CLASSES = 10_000
 MOST_GUESSED_CLASSES = 30
+RESPELT_SHARE = 0.2
 TRUTH_VALUES = {"0": 0.0, "0.0": 0.0, "false": 0.0, "no": 0.0, "1": 1.0, "1.0": 1.0, "true": 1.0, "yes": 1.0}
 
 
@@ -98,9 +100,20 @@ def _classes(table: Table, labels: pd.Series, kind: TargetKind, positive: str | 
             f"{where} has {len(classes):,} classes ({listing(classes, most=4)}), but a {kind} target has at least 2 "
             f"and at most {most:,}. Check competition.target and competition.kind."
         )
+    _refuse_respellings(table, labels)
     numbers = _as_numbers(classes)
     if not np.isnan(numbers).any():
         classes = [classes[position] for position in np.argsort(numbers, kind="stable")]
     if positive is not None and (positive not in classes or len(classes) != 2):
         raise MedalkitError(f"{where} needs two classes, one of them {positive!r}. {suggest(positive, classes)}")
     return sorted(classes, key=lambda name: name == positive)
+
+
+def _refuse_respellings(table: Table, labels: pd.Series) -> None:
+    """A rare twin of a class is a slip. Single letters, and twins that are both common, are classes of their own."""
+    counts = labels.value_counts()
+    plain = plain_spelling(counts.index.to_series())
+    is_slip = (counts <= RESPELT_SHARE * counts.groupby(plain).transform("max")) & (counts.index.str.len() > 1)
+    for name in counts.index[is_slip][:1]:
+        place, usual = table.place(int((labels == name).idxmax()), str(labels.name)), (plain == plain[name]).idxmax()
+        raise MedalkitError(f"{place}: {name!r} looks like another spelling of {usual!r}. Spell a class one way.")

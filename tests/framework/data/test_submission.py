@@ -69,3 +69,10 @@ def test_the_kind_of_target_is_read_from_its_values(columns, expected):
 def test_many_whole_numbers_could_be_classes_or_amounts():
     with pytest.raises(MedalkitError, match=r"Set competition\.kind"):
         read_target(FrameTable(pd.DataFrame({"y": range(100)})), ["y"])
+
+
+@pytest.mark.parametrize("slip", ["CAFÉ", "café.", "cafe\u0301"])
+def test_a_class_spelt_two_ways_is_named_but_a_capital_letter_is_its_own_class(slip):
+    with pytest.raises(MedalkitError, match=r"data row 10, column 'y'.* another spelling of 'café'"):
+        read_target(FrameTable(pd.DataFrame({"y": ["café"] * 9 + [slip, "tea"]})), ["y"])
+    assert read_target(FrameTable(pd.DataFrame({"y": ["a"] * 9 + ["A"]})), ["y"])[0].columns == ("A", "a")

@@ -67,7 +67,7 @@ def test_with_a_memory_rows_may_come_one_at_a_time(step, count):
     inputs, memory = [predictions("fine", seed) for seed in range(count)], {}
     together = applied(step, *inputs)
     singly = [step.apply(replace(evidence(*inputs, task=TASK.take([row])), memory=memory)).table for row in range(8)]
-    pd.testing.assert_frame_equal(pd.concat(singly), together)
+    pd.testing.assert_frame_equal(pd.concat(singly), together, check_index_type=False)  # concat retypes text ids
 
 
 def test_fine_classes_add_up_and_a_coarse_one_is_shared():

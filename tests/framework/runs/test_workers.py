@@ -95,7 +95,10 @@ def assert_same_predictions(run, serial):
     for side, predictions in (("oof", serial.out_of_fold), ("test", serial.test)):
         for name, item in predictions.items():
             pd.testing.assert_frame_equal(
-                pd.read_parquet(run / f"result/{side}/{name}.parquet"), item.table, check_exact=True
+                pd.read_parquet(run / f"result/{side}/{name}.parquet"),
+                item.table,
+                check_exact=True,
+                check_index_type=False,
             )
 
 

@@ -20,8 +20,9 @@ from framework.errors import MedalkitError
 from framework.fingerprints import digest
 from framework.models.devices import choose_device
 from framework.runs.checks import check_config, check_submission_format
-from framework.runs.experiment import Config, Experiment, by_name
+from framework.runs.experiment import Config, Experiment
 from framework.runs.planning import Planner
+from framework.runs.runner import read_data
 from framework.runs.store import stored_folds, writing
 
 LONGEST_START = 8.0  # a process any older has been doing something else, such as running a notebook
@@ -58,10 +59,9 @@ class Auto(Planner):
         draft = {**config, "competition": survey.competition, "metric": survey.metric, "cv": survey.cv}
         experiment = Experiment(draft | {"members": config["members"] or STAND_IN})
         check_config(experiment)
-        competition, data = experiment.competition, experiment.data
-        train, test = by_name(competition.train(data)), by_name(competition.test(data))
+        train, test, sample = read_data(experiment)
         task = next(iter(train.values()))
-        check_submission_format(experiment, test[task.name], competition.sample(data, test[task.name]))
+        check_submission_format(experiment, test[task.name], sample)
         with writing(experiment.folder):
             folds = stored_folds(experiment.folder, experiment.cv, task)
             # What fits depends on the machine's pace, so the choices are kept for the same command to repeat.
@@ -69,7 +69,7 @@ class Auto(Planner):
             notes = Notes(experiment.folder / "plans" / f"{digest(settings, self.budget_s, task.fingerprint())}.json")
             representations = self._represent(draft, task, len(task) + len(survey.test))
             started = time.monotonic()
-            train, test = _read(draft)
+            train, test = Experiment(draft).read_tasks()
             closing = 2 + (time.monotonic() - started) + SECONDS_PER_ROW_TO_CLOSE * (len(task) + len(survey.test))
             deadline = end - 0.02 * self.budget_s - closing
             workshop = Workshop(draft, train, test, folds, notes)
@@ -87,11 +87,11 @@ class Auto(Planner):
         found = represent(task, views, rows, core_seconds, choose_device(hardware.device).type == "cuda")
         views |= found.views
         if found.views:
-            _read(draft)
+            Experiment(draft).read_tasks()
         for name, view in found.pretrained.items() if self.pretrained else ():
             views[f"{name}_embedding"] = view
             try:
-                _read(draft)
+                Experiment(draft).read_tasks()
                 found.families[name] = [f"{name}_embedding"]
             except MedalkitError as error:
                 print(f"Going on without pretrained features of {name!r}. {str(error).splitlines()[0]}")
@@ -110,8 +110,3 @@ class Auto(Planner):
             if helps and self.constraints == "auto":
                 return constrained
         return {}
-
-
-def _read(config: Config) -> tuple[dict[str, Task], dict[str, Task]]:
-    experiment = Experiment(config)
-    return by_name(experiment.competition.train(experiment.data)), by_name(experiment.competition.test(experiment.data))

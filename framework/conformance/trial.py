@@ -16,7 +16,7 @@ from framework.data.tables import open_table
 from framework.data.task import Task
 from framework.errors import MedalkitError, suggest
 from framework.plugins import installed_plugins
-from framework.runs.experiment import Config, Experiment, by_name
+from framework.runs.experiment import Config, Experiment
 from framework.runs.inference import StoredRun
 from framework.runs.planning import planned
 from framework.runs.runner import run_experiment
@@ -56,7 +56,7 @@ class Trial:
     @cached_property
     def tasks(self) -> tuple[dict[str, Task], dict[str, Task]]:
         """The training and the test tasks."""
-        return _read(self.experiment)
+        return self.experiment.read_tasks()
 
     @cached_property
     def outcome(self) -> Outcome:
@@ -78,8 +78,4 @@ class Trial:
                 frame.to_csv(copy / path.name, index=False)
                 edited = True
         config = self.experiment.config
-        return _read(Experiment({**config, "data": config["data"] | {"dir": str(copy)}})) if edited else None
-
-
-def _read(experiment: Experiment) -> tuple[dict[str, Task], dict[str, Task]]:
-    return by_name(experiment.competition.train(experiment.data)), by_name(experiment.competition.test(experiment.data))
+        return Experiment({**config, "data": config["data"] | {"dir": str(copy)}}).read_tasks() if edited else None

@@ -149,6 +149,10 @@ class Experiment:
     def metric(self) -> Metric:
         return build(self.metric_config)
 
+    def read_tasks(self) -> tuple[dict[str, Task], dict[str, Task]]:
+        """The training tasks and the test tasks."""
+        return by_name(self.competition.train(self.data)), by_name(self.competition.test(self.data))
+
     def metric_for(self, tasks: Mapping[str, Task], task: str, target: str) -> Metric:
         submitted = next(iter(tasks.values()))
         if (task, target) == (submitted.name, submitted.main_target):

@@ -9,7 +9,7 @@ from framework.data.task import Task
 from framework.report.console import print_outcome
 from framework.report.page import write_report
 from framework.runs.checks import check_config, check_data
-from framework.runs.experiment import Config, Experiment, by_name
+from framework.runs.experiment import Config, Experiment
 from framework.runs.inference import make_submission
 from framework.runs.jobs import predicts_test
 from framework.runs.members import TrainedMember, train_members
@@ -38,9 +38,8 @@ def run_experiment(config: Config) -> Outcome:
 
 def read_data(experiment: Experiment) -> tuple[dict[str, Task], dict[str, Task], pd.DataFrame]:
     """The training tasks, the test tasks and the sample submission."""
-    competition, data = experiment.competition, experiment.data
-    train, test = by_name(competition.train(data)), by_name(competition.test(data))
-    return train, test, competition.sample(data, next(iter(test.values())))
+    train, test = experiment.read_tasks()
+    return train, test, experiment.competition.sample(experiment.data, next(iter(test.values())))
 
 
 def checked_folds(experiment: Experiment, train: Tasks, test: Tasks, sample: pd.DataFrame) -> Folds:

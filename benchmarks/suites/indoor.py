@@ -1,14 +1,38 @@
-"""The trace reader beside a plain line-by-line one, on the same files: python benchmarks/indoor_reader.py DIR"""
+"""Indoor
 
-import argparse
-import time
+`indoor/best` from raw files to submission, with five folds and the refit. Intervals resample paths. The competition's
+winner scored 1.50 m on Kaggle's data, which this is not. The default weights of `best`, and the constants of its radio
+model, were chosen on these training paths, so its out-of-fold scores are somewhat flattered; the test paths played no
+part. The two readers must agree on every record of every eighth file.
+"""
+
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
+from benchmarks.bench import Bench
+from benchmarks.indoor_runs import errors
+from benchmarks.measure import timed
+from benchmarks.rows import Row, compared, measured
 from competitions.indoor.traces import RECORD_TYPES, read_traces
 
 FILES_AT_ONCE = 32
+
+
+def rows(bench: Bench) -> Iterator[Row]:
+    data = bench.dataset("indoor")
+    files = sorted(data.glob("t*/**/*.txt"))
+    batches = [files[first : first + FILES_AT_ONCE] for first in range(0, len(files), FILES_AT_ONCE)]
+    megabytes = sum(len(file.read_bytes()) for file in files) / 1e6  # so that neither reader waits for the disk
+    check_same(files[::8])
+    seconds, _ = timed(lambda: [len(read_traces(batch)) for batch in batches])
+    plain, _ = timed(lambda: [len(read_plainly(file)) for file in files])
+    yield compared(f"Parsing {megabytes:.0f} MB of traces", seconds, "A plain line-by-line reader", plain)
+
+    process = bench.medalkit("run", "experiment=indoor/best", f"data.dir={data}", "run.dir=best")
+    yield measured("`indoor/best`", process.seconds, process.peak_bytes)
+    yield errors(bench, "best")
 
 
 def read_plainly(file: Path) -> dict[str, list[list]]:
@@ -28,45 +52,12 @@ def read_plainly(file: Path) -> dict[str, list[list]]:
     return records
 
 
-def check_same(files: list[Path]) -> int:
-    count = 0
+def check_same(files: list[Path]) -> None:
     for trace in read_traces(files):
         for name, rows in zip(RECORD_TYPES, read_plainly(trace.file).values(), strict=True):
             assert len(rows) == len(trace.records[name]), (trace.file, name)
-            count += len(rows)
             for column, expected in zip(trace.records[name], zip(*rows, strict=True), strict=False):
                 if column.dtype.is_float():
                     np.testing.assert_allclose(column.to_numpy(), expected, rtol=1e-6)
                 else:
                     assert column.fill_null("" if not column.dtype.is_numeric() else 0).to_list() == list(expected)
-    return count
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--no-check", action="store_true", help="only time the readers")
-    arguments = parser.parse_args()
-    files = sorted(arguments.data.glob("t*/**/*.txt"))
-    batches = [files[first : first + FILES_AT_ONCE] for first in range(0, len(files), FILES_AT_ONCE)]
-    megabytes = sum(file.stat().st_size for file in files) / 1e6
-    if not arguments.no_check:
-        print(f"{sum(map(check_same, batches)):,} records agree in {len(files)} files")
-
-    readers = {
-        "plain": lambda: [len(read_plainly(file)) for file in files],
-        "medalkit": lambda: [len(read_traces(batch)) for batch in batches],
-    }
-    seconds = dict.fromkeys(readers, np.inf)
-    for _ in range(arguments.repeats):
-        for name, read in readers.items():
-            start = time.perf_counter()
-            read()
-            seconds[name] = min(seconds[name], time.perf_counter() - start)
-    for name, taken in seconds.items():
-        print(f"{name:9} {taken:6.2f} s {megabytes / taken:5.0f} MB/s {seconds['plain'] / taken:4.1f}x")
-
-
-if __name__ == "__main__":
-    main()

@@ -1,16 +1,11 @@
-"""Scores `experiment=auto` beside a tuned LightGBM on ordinary tables, on the same held-out third.
+"""Auto beside tuned LightGBM
 
-python benchmarks/auto_tables.py [BUDGET_S]
-
-LightGBM gets a random search of 20 settings by 5-fold cross-validation with early stopping, and is then refitted.
-Three tables are scikit-learn's bundled ones; the messy ones are generated.
+Ordinary tables, scored on the same held-out third; lower is better. LightGBM gets a random search of 20 settings by
+5-fold cross-validation with early stopping, and is then refitted. `auto` gets `budget_s=120`. The first three tables
+come with scikit-learn.
 """
 
-import contextlib
-import io
-import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -20,8 +15,8 @@ import pandas as pd
 from sklearn import datasets, metrics
 from sklearn.model_selection import ParameterSampler, train_test_split
 
-from framework.config.composition import compose
-from framework.runs.runner import run_experiment
+from benchmarks.bench import Bench
+from benchmarks.rows import Row
 
 SEARCH = {
     "learning_rate": [0.03, 0.1],
@@ -47,8 +42,8 @@ def tables() -> Iterator[tuple[str, pd.DataFrame, np.ndarray, str]]:
         frame, target = getattr(datasets, f"load_{name}")(return_X_y=True, as_frame=True)
         yield name, frame.set_axis([f"c{n}_" for n in range(frame.shape[1])], axis=1), target.to_numpy(), metric
     frame, signal = messy()
-    yield "messy classes (generated)", frame, (signal > 1).astype(int), "log_loss"
-    yield "messy values (generated)", frame, signal, "rmse"
+    yield "messy classes (generated data)", frame, (signal > 1).astype(int), "log_loss"
+    yield "messy values (generated data)", frame, signal, "rmse"
 
 
 def tuned_lightgbm(train: pd.DataFrame, labels: np.ndarray, test: pd.DataFrame, metric: str) -> np.ndarray:
@@ -67,28 +62,24 @@ def tuned_lightgbm(train: pd.DataFrame, labels: np.ndarray, test: pd.DataFrame, 
     return lightgbm.train(params, lightgbm.Dataset(train, labels), rounds).predict(test)
 
 
-def auto(train: pd.DataFrame, labels: np.ndarray, test: pd.DataFrame, metric: str, budget: str) -> np.ndarray:
-    with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(io.StringIO()):
-        train.assign(target=labels).to_csv(Path(folder, "train.csv"), index=False)
-        test.to_csv(Path(folder, "test.csv"), index=False)
-        columns = ["target"] if metric == "rmse" else list(map(str, range(labels.max() + 1)))
-        sample = pd.DataFrame({"id": range(len(test)), **dict.fromkeys(columns, 0.5)})
-        sample.to_csv(Path(folder, "sample_submission.csv"), index=False)
-        paths = [f"data.dir={folder}", f"data.cache={folder}/cache", f"run.dir={folder}/run"]
-        outcome = run_experiment(compose(["experiment=auto", f"metric={metric}", f"budget_s={budget}", *paths]))
-        return outcome.submission[columns].to_numpy()
+def auto(bench: Bench, train: pd.DataFrame, labels: np.ndarray, test: pd.DataFrame, metric: str) -> np.ndarray:
+    folder = Path(tempfile.mkdtemp(dir=bench.work))
+    train.assign(target=labels).to_csv(folder / "train.csv", index=False)
+    test.to_csv(folder / "test.csv", index=False)
+    columns = ["target"] if metric == "rmse" else list(map(str, range(labels.max() + 1)))
+    sample = pd.DataFrame({"id": range(len(test)), **dict.fromkeys(columns, 0.5)})
+    sample.to_csv(folder / "sample_submission.csv", index=False)
+    paths = [f"data.dir={folder}", f"run.dir={folder}-run"]
+    bench.medalkit("run", "experiment=auto", f"metric={metric}", "budget_s=120", *paths)
+    return pd.read_csv(f"{folder}-run/submission.csv")[columns].to_numpy()
 
 
-if __name__ == "__main__":
+def rows(bench: Bench) -> Iterator[Row]:
     for name, frame, target, metric in tables():
         train, test, labels, answers = train_test_split(frame, target, test_size=1 / 3, random_state=0)
         scorer = metrics.root_mean_squared_error if metric == "rmse" else metrics.log_loss
-        start = time.perf_counter()
-        theirs = scorer(answers, tuned_lightgbm(train, labels, test, metric))
-        middle = time.perf_counter()
-        ours = scorer(answers, auto(train, labels, test, metric, (sys.argv[1:] or ["120"])[0]))
-        seconds = middle - start, time.perf_counter() - middle
-        print(
-            f"{name}, {metric}: LightGBM {theirs:.4f} in {seconds[0]:.0f} s, auto {ours:.4f} in {seconds[1]:.0f} s",
-            flush=True,
-        )
+        yield {
+            "Table": f"{name}, {metric}",
+            "Tuned LightGBM": f"{scorer(answers, tuned_lightgbm(train, labels, test, metric)):.3f}",
+            "`auto`": f"{scorer(answers, auto(bench, train, labels, test, metric)):.3f}",
+        }

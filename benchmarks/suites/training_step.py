@@ -1,15 +1,19 @@
-"""Times a training step under Lightning beside a bare loop on the same network, batches and optimiser.
+"""Training step
 
-python benchmarks/training_step.py
+**Generated data.** The median step of a network under Lightning, beside a bare loop on the same network, batches and
+optimiser.
 """
 
 import time
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
 import pandas as pd
 import torch
 
+from benchmarks.bench import Bench
+from benchmarks.rows import Row, compared
 from framework.data.task import Target, Task
 from framework.data.views import ArrayView
 from framework.models.batch import Padded
@@ -19,7 +23,7 @@ from framework.models.member import Context
 from framework.models.network import Network
 
 ROWS, BATCH, EPOCHS, ROUNDS = 1280, 64, 2, 4
-NETWORKS = {"write-up CNN": {}, "fast CNN": {"widths": (16, 32, 64), "stem_stride": 2}}
+NETWORKS = {"The space-signal write-up's CNN": {}, "A very small CNN": {"widths": (16, 32, 64), "stem_stride": 2}}
 
 
 def make_task() -> Task:
@@ -58,10 +62,10 @@ def bare(network: Network, task: Task) -> list[float]:
     return list(np.diff(ends))
 
 
-if __name__ == "__main__":
+def rows(bench: Bench) -> Iterator[Row]:
     task = make_task()
     for name, settings in NETWORKS.items():
         network = Network(encoders={"image": partial(SmallCNN, **settings)}, epochs=EPOCHS, batch_size=BATCH)
         rounds = [(under_lightning(network, task), bare(network, task)) for _ in range(ROUNDS)]
-        ours, plain = (1000 * np.median(times) for times in zip(*rounds, strict=True))
-        print(f"{name}: Lightning {ours:.1f} ms, bare loop {plain:.1f} ms, {ours / plain - 1:+.1%}")
+        ours, plain = (float(np.median(times)) for times in zip(*rounds, strict=True))
+        yield compared(name, ours, "A bare loop", plain) | {"Overhead": f"{ours / plain - 1:+.0%}"}

@@ -1,0 +1,66 @@
+"""CMI features
+
+**Generated data** of the real size, 341 columns wide. Reading is timed inside a process of its own. The inertial
+features are 6D rotation, angular velocity and linear acceleration, and must equal the peer's to 1e-12.
+"""
+
+import sys
+from collections.abc import Iterator
+from functools import partial
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from benchmarks.bench import Bench
+from benchmarks.measure import run_process, timed, traced
+from benchmarks.rows import Row, compared, measured
+from competitions.cmi.competition import CMI
+from competitions.cmi.generator import generate
+from framework.data.cache import Cache
+from framework.data.folder import DataFolder
+from framework.features import inertial
+
+RATE_HZ = 10
+
+
+def rows(bench: Bench) -> Iterator[Row]:
+    generate(bench.work / "data", train_subjects=82, test_subjects=1)
+    for source in ("train.csv", "the cache"):
+        process = run_process([sys.executable, __file__], bench.work)
+        seconds, lines = process.output.split()[-2:]
+        yield measured(f"{int(lines):,} lines to features, from {source}", float(seconds), process.peak_bytes)
+
+    rng = np.random.default_rng(0)
+    for steps in (70, 7_000, 575_000):
+        inputs = rng.normal(size=(steps, 3)), rng.normal(size=(steps, 4)), np.r_[0:steps:70, steps]
+        ours, peer = partial(all_at_once, *inputs), partial(row_by_row, *inputs)
+        (seconds, found), (peer_seconds, expected) = timed(ours, repeats=3), timed(peer, repeats=3)
+        np.testing.assert_allclose(found, expected, rtol=0, atol=1e-12)
+        title = f"Inertial features of {steps:,} steps, best of up to three"
+        yield compared(title, seconds, "A loop over SciPy rotations", peer_seconds, traced(ours))
+
+
+def row_by_row(acc: np.ndarray, quaternions: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    features = np.zeros((len(acc), 12))
+    for start, stop in pairwise(offsets):
+        rotations = [Rotation.from_quat(row, scalar_first=True) for row in quaternions[start:stop]]
+        for step, rotation in enumerate(rotations, start):
+            features[step, :6] = rotation.as_matrix()[:, :2].ravel()
+            features[step, 9:] = acc[step] - rotation.apply([0, 0, inertial.GRAVITY], inverse=True)
+        for step, (now, following) in enumerate(pairwise(rotations), start):
+            features[step, 6:9] = RATE_HZ * (now.inv() * following).as_rotvec()
+    return features
+
+
+def all_at_once(acc: np.ndarray, quaternions: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    quaternions = inertial.unit_quaternions(quaternions)
+    matrices = inertial.rotation_matrices(quaternions)
+    velocity = inertial.angular_velocity(quaternions, offsets, RATE_HZ)
+    return np.hstack([inertial.rotation_6d(matrices), velocity, inertial.linear_acceleration(acc, matrices)])
+
+
+if __name__ == "__main__":
+    seconds, (task,) = timed(lambda: CMI().train(DataFolder(Path("data"), Cache(Path("cache")))))
+    print(seconds, task.view("imu").lengths.sum())

@@ -1,4 +1,4 @@
-"""`medalkit demo`: the only command that runs on generated data."""
+"""`medalkit demo`: a whole run, on data that a plugin generates."""
 
 import argparse
 from collections.abc import Sequence
@@ -11,17 +11,20 @@ from framework.errors import MedalkitError, suggest
 from framework.files import atomic
 from framework.plugins import Demo, installed_plugins
 
+DEFAULT = "space_signals"
+
 
 def main(arguments: Sequence[str]) -> None:
     demos = {name: plugin.demo for name, plugin in installed_plugins().items() if plugin.demo}
     parser = argparse.ArgumentParser(
         prog="medalkit demo",
         usage=f"medalkit demo [{'|'.join(demos)}] [KEY=VALUE ...]",
-        description="Generate data in a competition's real format, under run.dir, and solve it.",
+        description=f"Generate data in a competition's real format, and solve it. The default is {DEFAULT}.",
+        epilog="It writes to runs/demo/NAME, and takes the overrides of `medalkit run`, such as run.dir=RUN.",
     )
     parser.add_argument("words", nargs="*", help=argparse.SUPPRESS)
     words = parser.parse_args(arguments).words
-    name = words.pop(0) if words and "=" not in words[0] else "space_signals"
+    name = words.pop(0) if words and "=" not in words[0] else DEFAULT
     if name not in demos:
         raise MedalkitError(f"There is no demo named {name!r}. {suggest(name, demos)}")
     if any(word.startswith("data.dir=") for word in words):
@@ -29,7 +32,7 @@ def main(arguments: Sequence[str]) -> None:
             f"A demo makes its own data. For yours: medalkit run experiment={demos[name].experiment} ..."
         )
     config = compose(demos[name].with_overrides(words, f"run.dir=runs/demo/{name}", "data.dir=generated"))
-    folder = Path(config["run"]["dir"]).expanduser() / "generated-data"
+    folder = Path(config["run"]["dir"]).expanduser() / f"generated-{name}"
     if not folder.exists():
         _generate(demos[name], folder)
     print(f"Solving generated {name} data in {folder}.")

@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -45,3 +46,12 @@ def test_an_installed_medalkit_runs_from_any_folder(repository, table_data, tmp_
     overrides = ["competition.id=id", "competition.target=label", "metric=accuracy", f"data.dir={table_data}"]
     output = run(environment / "bin/medalkit", "run", "experiment=examples/table", *overrides, cwd=tmp_path)
     assert "Out-of-fold accuracy" in output and (tmp_path / "runs/examples/table/report.html").is_file()
+
+
+def test_the_assignment_page_works_with_numpy_and_scipy_alone(repository, tmp_path):
+    page, python = (ROOT / "docs/assignment.md").read_text(encoding="utf-8"), tmp_path / "environment/bin/python"
+    run(sys.executable, "-m", "venv", tmp_path / "environment", cwd=tmp_path)
+    for arguments in re.findall(r"^pip install (.*)", page, re.MULTILINE):
+        run(python, "-m", "pip", "install", "--no-compile", *arguments.split(), cwd=repository)
+    printed = run(python, "-I", "-c", "\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), cwd=tmp_path)
+    assert printed == "".join(re.findall(r"```text\n(.*?)```", page, re.DOTALL))

@@ -1,10 +1,8 @@
-"""The tutorial, a local file and a notebook, as their users would run them."""
+"""A new plugin and a notebook, each in a process of its own. test_docs.py follows the rest of their pages."""
 
-import json
 import os
 import re
 import shlex
-import shutil
 import subprocess
 import sys
 import sysconfig
@@ -12,12 +10,10 @@ from pathlib import Path
 
 import pytest
 
+from framework.conformance import CHECKS
+
 ROOT = Path(__file__).parents[2]
 pytestmark = pytest.mark.slow
-
-
-def blocks(page):
-    return re.findall(r"```(\w+)\n(.*?)```", (ROOT / "docs" / page).read_text(encoding="utf-8"), re.DOTALL)
 
 
 def shell(script, cwd, path=Path(sys.executable).parent):
@@ -27,7 +23,7 @@ def shell(script, cwd, path=Path(sys.executable).parent):
     return result.stdout
 
 
-def test_the_tutorial(tmp_path):
+def test_a_new_plugin_installs_and_passes_its_own_tests(tmp_path):
     environment = tmp_path / "environment"  # it borrows this one's packages, so that the plugin stays out of it
     subprocess.run([sys.executable, "-m", "venv", environment], check=True)
     borrowed = "".join(
@@ -40,35 +36,14 @@ def test_the_tutorial(tmp_path):
     def run(script):
         return shell(script, tmp_path, environment / "bin")
 
-    run("medalkit new pond")
-    shutil.copytree(tmp_path / "pond/src/pond/sample", tmp_path / "downloaded")
-    assert sum(len(path.read_text().splitlines()) for path in (tmp_path / "pond").rglob("*.py")) < 60
-    for language, text in blocks("tutorial.md"):
-        if language == "sh":
-            run(text)
-        else:
-            first, rest = text.split("\n", 1)
-            (tmp_path / first.removeprefix("# ")).write_text(rest)
-    assert "leaves/focal" in run("medalkit list") and "6 passed" in run("python -m pytest leaves")
-    assert (tmp_path / "submission.csv").read_text() == (tmp_path / "runs/focal/submission.csv").read_text()
-    assert all(
-        json.loads((tmp_path / f"runs/{name}/metrics.json").read_text())["score"] > 0.75 for name in ("first", "focal")
-    )
-
-
-def test_the_documented_experiment_runs_with_a_member_from_a_local_file(tmp_path, table_data):
-    (_, experiment), (_, command), (_, snippet) = blocks("configuration.md")
-    (tmp_path / "conf/experiment").mkdir(parents=True)
-    (tmp_path / "conf/experiment/mine.yaml").write_text(experiment)
-    (tmp_path / "my_parts.py").write_text(blocks("plugins.md")[0][1])
-    (tmp_path / "DIR").symlink_to(table_data)
-    assert "prior" in shell(f"{command.strip()} +members.prior._target_=my_parts.Prior", tmp_path)
-    (tmp_path / "snippet.py").write_text(snippet)
-    assert "trees: reusing finished jobs" in shell("python snippet.py", tmp_path)
+    run("medalkit new pond-life && pip install -e ./pond-life")
+    assert sum(len(path.read_text().splitlines()) for path in (tmp_path / "pond-life").rglob("*.py")) < 60
+    assert "pond-life/baseline" in run("medalkit list")
+    assert f"{len(CHECKS)} passed" in run("python -m pytest pond-life")
 
 
 def test_a_notebook_runs_twice_and_retrains_an_edited_class(table_config, tmp_path):
-    cell = blocks("plugins.md")[0][1]
+    cell = re.search(r"# my_parts.py\n(.*?)```", (ROOT / "docs/plugins.md").read_text(encoding="utf-8"), re.DOTALL)[1]
     config = table_config({"prior": {"_target_": "__main__.Prior"}})
     run = f"print('SCORE', run_experiment({config}).score)"
     cells = [

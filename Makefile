@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test test-slow
+.PHONY: install demo test test-slow test-oldest bench
 
 install: .venv/installed
 
@@ -17,6 +17,17 @@ test: .venv/installed-dev
 
 test-slow: .venv/installed-dev
 	$(BIN)/pytest -n 2 -m slow
+
+# Needs Python 3.11, as the oldest versions have no wheels for later ones.
+test-oldest:
+	$(PYTHON) -m venv .venv/oldest
+	grep -oE '"[a-z0-9-]+>=[0-9.]+' pyproject.toml | sed 's/"//; s/>=/==/' > .venv/oldest/versions.txt
+	.venv/oldest/bin/pip install -c .venv/oldest/versions.txt -e '.[dev]'
+	.venv/oldest/bin/pytest -n 2 $(ARGS)
+
+bench: .venv/installed-dev
+	$(BIN)/pip install -q -e '.[bench]'
+	$(BIN)/python -m benchmarks $(ARGS)
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

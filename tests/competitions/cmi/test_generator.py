@@ -32,7 +32,8 @@ def test_a_subject_records_each_of_102_classes_at_most_once(train):
 
 
 def test_phases_come_in_order(train):
-    for behaviors in train.group_by("sequence_id").agg(pl.col("behavior").rle().struct.field("value"))["value"]:
+    for steps in train.partition_by("sequence_id"):
+        behaviors = steps["behavior"].rle().struct.field("value")
         assert behaviors[0] in schema.OPENINGS
         assert behaviors[1:].to_list() == ["Hand at target location", "Performs gesture"]
 

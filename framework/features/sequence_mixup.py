@@ -9,6 +9,7 @@ from framework.errors import MedalkitError, suggest
 from framework.features.augmentation import Augmentation
 from framework.features.time_augmentations import shared_mask
 from framework.models.batch import Batch, Padded
+from framework.models.devices import sent_to
 from framework.models.sequences.resampling import sample_at
 
 
@@ -29,10 +30,11 @@ class SequenceMixup(Augmentation):
     def __call__(self, batch: Batch) -> Batch:
         mask = shared_mask(batch)
         partners = self._partners(batch)
-        draws = torch.distributions.Beta(self.alpha, self.alpha).sample((len(mask),)).to(mask.device)
+        draws = sent_to(torch.distributions.Beta(self.alpha, self.alpha).sample((len(mask),)), mask.device)
         shares = torch.minimum(draws, 1 - draws)
         phases = torch.zeros_like(mask).long() if self.phases is None else _classes(batch, self.phases)
-        positions, met = matching_steps(phases, mask, partners)
+        count = 1 if self.phases is None else batch.labels[self.phases].values.shape[-1]
+        positions, met = matching_steps(phases, count, mask, partners)
 
         def mixed(part: Padded, zero_is_missing: bool) -> Padded:
             if part.mask is None:
@@ -57,9 +59,9 @@ class SequenceMixup(Augmentation):
         return appeal.fill_diagonal_(0.5).argmax(dim=1)
 
 
-def matching_steps(phases: Tensor, mask: Tensor, partners: Tensor) -> tuple[Tensor, Tensor]:
-    """For each step (b, time): the partner's step that it meets, and whether there is one."""
-    member = (phases[..., None] == torch.arange(int(phases.max()) + 1, device=mask.device)) & mask[..., None]
+def matching_steps(phases: Tensor, count: int, mask: Tensor, partners: Tensor) -> tuple[Tensor, Tensor]:
+    """For each step (b, time), in one of `count` phases: the partner's step that it meets, and whether there is one."""
+    member = (phases[..., None] == torch.arange(count, device=mask.device)) & mask[..., None]
     lengths, starts = member.sum(dim=1), member.int().argmax(dim=1)
     own_length, own_start = lengths.gather(1, phases), starts.gather(1, phases)
     other_length, other_start = lengths[partners].gather(1, phases), starts[partners].gather(1, phases)

@@ -48,7 +48,7 @@ class LastSteps(Retiming):
     steps: int
 
     def timeline(self, mask: Tensor) -> tuple[Tensor, Tensor]:
-        return _tail(mask, _lengths(mask).clamp(max=self.steps))
+        return _tail(mask, _lengths(mask).clamp(max=self.steps), self.steps)
 
     def __call__(self, batch: Batch) -> Batch:
         return batch if shared_mask(batch).shape[1] <= self.steps else super().__call__(batch)
@@ -66,7 +66,8 @@ class RandomTail(Retiming):
     def timeline(self, mask: Tensor) -> tuple[Tensor, Tensor]:
         chosen = torch.tensor(self.ranges, device=mask.device)[torch.randint(len(self.ranges), (len(mask),))]
         fewest, most = chosen.split(1, dim=1)
-        return _tail(mask, torch.minimum(_lengths(mask), fewest + (_uniform(mask) * (most - fewest + 1)).long()))
+        kept = torch.minimum(_lengths(mask), fewest + (_uniform(mask) * (most - fewest + 1)).long())
+        return _tail(mask, kept, int(kept.max()))
 
 
 @dataclass(kw_only=True)
@@ -115,5 +116,5 @@ def _uniform(mask: Tensor) -> Tensor:
     return torch.rand(len(mask), 1, device=mask.device)
 
 
-def _tail(mask: Tensor, kept: Tensor) -> tuple[Tensor, Tensor]:
-    return _lengths(mask) - kept + torch.arange(int(kept.max()), device=mask.device), kept
+def _tail(mask: Tensor, kept: Tensor, steps: int) -> tuple[Tensor, Tensor]:
+    return _lengths(mask) - kept + torch.arange(steps, device=mask.device), kept

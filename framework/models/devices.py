@@ -29,6 +29,11 @@ def choose_precision(device: torch.device, name: str = "auto") -> str:
     return "bf16" if device.type == "cpu" and torch.cpu._is_avx512_bf16_supported() else "fp32"
 
 
+def sent_to(tensor: torch.Tensor, device: torch.device) -> torch.Tensor:
+    """On CUDA, without waiting for the kernels ahead of the copy."""
+    return tensor.to(device, non_blocking=device.type == "cuda")
+
+
 def describe(device: torch.device) -> str:
     if device.type == "cuda":
         return f"cuda ({torch.cuda.get_device_name(device)})"

@@ -87,7 +87,7 @@ class Multiclass(Head):
 
     def adapt(self, truth: np.ndarray) -> None:
         if self.balanced:
-            self.class_weights.copy_(torch.from_numpy(balanced_weights(truth, len(self.class_weights))))
+            self.class_weights.copy_(torch.from_numpy(balanced_weights(truth[truth >= 0], len(self.class_weights))))
 
     def losses(self, outputs: Tensor, labels: Tensor) -> Tensor:
         smoothed = labels * (1 - self.label_smoothing) + self.label_smoothing / labels.shape[-1]

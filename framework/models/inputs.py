@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from framework.data.task import Target, Task
 from framework.data.views import Ragged, View
 from framework.models.batch import Batch, Padded
+from framework.models.devices import sent_to
 from framework.models.tabular import TableEncoding
 from framework.state import Stateful
 
@@ -106,8 +106,8 @@ class Feed:
         return Padded(_staged(values, self.device), _staged(mask, self.device))
 
     def deliver(self, prepared: Padded) -> Padded:
-        values = _sent(prepared.values, self.device)
-        mask = None if prepared.mask is None else _sent(prepared.mask, self.device)
+        values = sent_to(prepared.values, self.device)
+        mask = None if prepared.mask is None else sent_to(prepared.mask, self.device)
         return Padded(values if self.whole is None else self.whole[values], mask)
 
 
@@ -146,7 +146,7 @@ class BatchReader:
         return _staged(positions, self.device), {feed: feed.prepare(positions) for feed in feeds}
 
     def _deliver(self, positions: Tensor, prepared: dict[Feed, Padded]) -> Batch:
-        positions, sent = _sent(positions, self.device), {feed: feed.deliver(part) for feed, part in prepared.items()}
+        positions, sent = sent_to(positions, self.device), {feed: feed.deliver(part) for feed, part in prepared.items()}
         return Batch(
             views={name: Padded(as_float(sent[feed].values), sent[feed].mask) for name, feed in self.views.items()},
             labels={name: _one_hot(sent[feed], self.targets[name]) for name, feed in self.labels.items()},
@@ -166,15 +166,13 @@ def _staged(array: np.ndarray, device: torch.device) -> Tensor:
     return tensor.pin_memory() if device.type == "cuda" else tensor
 
 
-def _sent(tensor: Tensor, device: torch.device) -> Tensor:
-    return tensor.to(device, non_blocking=device.type == "cuda")
-
-
 def _read_labels(view: View, positions: np.ndarray) -> np.ndarray:
     values = view.read(positions).values if view.kind == "sequence" else view.read(positions)
     return values.astype(np.float32 if values.dtype.kind == "f" else np.int64)
 
 
 def _one_hot(labels: Padded, target: Target) -> Padded:
-    values = functional.one_hot(labels.values, len(target.columns)) if target.has_classes else labels.values
+    """An unknown class, -1, is all zeros, and so adds no loss."""
+    classes = torch.arange(len(target.columns), device=labels.values.device)
+    values = labels.values[..., None] == classes if target.has_classes else labels.values
     return Padded(values.float(), labels.mask)

@@ -10,6 +10,7 @@ from framework.models.batch import Batch
 from framework.models.graph import Graph
 from framework.models.network import Network
 from framework.training.optimization import make_optimizer, make_schedule
+from framework.training.recording import RecordedPasses, is_recordable
 
 
 def _loss(graph: Graph, batch: Batch) -> Tensor:
@@ -25,6 +26,17 @@ class TrainingModule(lightning.LightningModule):
         self.settings = network
         # A function, not the module, so that the weights keep their names and can be copied for averaging.
         self.loss_of = torch.compile(_loss) if compiled else _loss
+        self.may_record = not compiled and network.accumulate == 1 and is_recordable(self.graph)
+        self.recorded: RecordedPasses | None = None
+
+    def on_train_start(self) -> None:
+        self.scaler = getattr(self.trainer.precision_plugin, "scaler", None)
+        if self.may_record and self.device.type == "cuda" and self.trainer.world_size == 1:
+            self.recorded = RecordedPasses(self.graph, self.scaler.scale if self.scaler else lambda loss: loss)
+
+    def on_train_end(self) -> None:
+        self.recorded = None  # frees its memory for the next job
+        self.graph.zero_grad()
 
     def transfer_batch_to_device(self, batch: Batch, device: torch.device, dataloader_idx: int) -> Batch:
         """Batches arrive on the device, so only augmentation is left: here, before mixed precision begins."""
@@ -33,7 +45,10 @@ class TrainingModule(lightning.LightningModule):
         return batch
 
     def training_step(self, batch: Batch, batch_idx: int) -> Tensor:
-        return self.loss_of(self.graph, batch)
+        return self.recorded.forward(batch) if self.recorded else self.loss_of(self.graph, batch)
+
+    def backward(self, loss: Tensor) -> None:
+        (self.recorded or loss).backward()
 
     def configure_optimizers(self) -> dict[str, Any]:
         optimizer = make_optimizer(self.graph, self.settings)
@@ -43,6 +58,6 @@ class TrainingModule(lightning.LightningModule):
     def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
         """Lightning's own clipping refuses fused optimisers, whose gradients may still carry the fp16 scale."""
         if self.settings.clip_norm is not None:
-            scaler = getattr(self.trainer.precision_plugin, "scaler", None)
-            scale = 1.0 if scaler is None else scaler.get_scale()
-            torch.nn.utils.clip_grad_norm_(self.graph.parameters(), self.settings.clip_norm * scale)
+            scale = 1.0 if self.scaler is None else self.scaler.get_scale()
+            parameters = [parameter for group in optimizer.param_groups for parameter in group["params"]]
+            torch.nn.utils.clip_grad_norm_(parameters, self.settings.clip_norm * scale)

@@ -99,6 +99,8 @@ def _fit(network: Network, task: Task, context: Context, device: torch.device, r
         )
     lay_out_channels_last(network.graph)
     resumable = checkpoint if checkpoint and zipfile.is_zipfile(checkpoint) else None
+    if checkpoint and checkpoint.exists():
+        context.announce("Resuming from a checkpoint." if resumable else f"{checkpoint} is damaged; its job restarts.")
     module = TrainingModule(network, context.hardware.compile).train()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="lightning")

@@ -17,6 +17,7 @@ class Ranking(Encoder):
     """
 
     accepts = ("vector",)
+    branches_on_values = True  # the embedding's backward pass counts the distinct ids
 
     def __init__(
         self,

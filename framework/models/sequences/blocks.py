@@ -43,10 +43,10 @@ class SEBlock(nn.Module):
         self.dropout = ByteDropout(dropout)
 
     def forward(self, rows: Tensor, packing: Packing) -> Tensor:
-        hidden = self.first_norm(packing.convolve(rows, self.first)).relu_()
-        hidden = self.second_norm(packing.convolve(hidden, self.second))
-        gated = hidden * packing.spread(self.gate(packing.mean(hidden)))
-        return self.dropout((gated + self.shortcut_norm(packing.convolve(rows, self.shortcut))).relu_())
+        hidden = packing.normalize(packing.convolve(rows, self.first), self.first_norm).relu_()
+        hidden = packing.normalize(packing.convolve(hidden, self.second), self.second_norm)
+        shortcut = packing.normalize(packing.convolve(rows, self.shortcut), self.shortcut_norm)
+        return self.dropout((packing.gated(hidden, self.gate) + shortcut).relu_())
 
 
 class SEStack(nn.Module):
@@ -82,18 +82,25 @@ class GridNet(nn.Module):
             self.layers.extend([nn.BatchNorm2d(width), nn.ReLU(inplace=True), ByteDropout(dropout)])
             self.out_features = width
 
-    def forward(self, frames: Tensor) -> Tensor:
+    def forward(self, frames: Tensor, packing: Packing) -> Tensor:
         if self.training:
-            return self._encode(frames)
+            maps = self._grids(frames)
+            for layer in self.layers:
+                maps = packing.normalize(maps, layer) if isinstance(layer, nn.BatchNorm2d) else layer(maps)
+            return _spatial_mean(maps)
         # A range sensor often sees nothing, and one blank frame can stand for them all.
         filled = frames.any(dim=1)
-        return self._encode(functional.pad(frames[filled], (0, 0, 1, 0)))[filled.cumsum(dim=0) * filled]
+        encoded = _spatial_mean(self.layers(self._grids(functional.pad(frames[filled], (0, 0, 1, 0)))))
+        return packing.masked(encoded[filled.cumsum(dim=0) * filled])
 
-    def _encode(self, frames: Tensor) -> Tensor:
+    def _grids(self, frames: Tensor) -> Tensor:
         grids = functional.avg_pool2d(frames.reshape(-1, 1, self.side, self.side), self.shrink)
-        # Channels-last throughout, in the gradient too: a mean over the image's own axes would break that.
-        maps = self.layers(grids[:, 0, :, :, None].permute(0, 3, 1, 2))
-        return maps.permute(0, 2, 3, 1).flatten(1, 2).mean(dim=1)
+        return grids[:, 0, :, :, None].permute(0, 3, 1, 2)
+
+
+def _spatial_mean(maps: Tensor) -> Tensor:
+    """Keeps the gradient channels-last, which a mean over the image's own axes would not."""
+    return maps.permute(0, 2, 3, 1).flatten(1, 2).mean(dim=1)
 
 
 def _convolution(in_features: int, width: int, kernel: int) -> nn.Conv2d:

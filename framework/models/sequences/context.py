@@ -14,6 +14,7 @@ class GroupContext(nn.Module):
     """
 
     supplied_arguments: ClassVar[int] = 1
+    branches_on_values = True  # on the groups' sizes
 
     def __init__(self, features: int, width: int = 128, layers: int = 1, heads: int = 4, dropout: float = 0.1) -> None:
         super().__init__()

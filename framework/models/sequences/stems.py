@@ -9,7 +9,7 @@ from framework.errors import MedalkitError
 from framework.models.batch import Padded
 from framework.models.encoders.base import Encoder
 from framework.models.sequences.blocks import GridNet, Layers, SEStack
-from framework.models.sequences.packing import Packing, steps_of
+from framework.models.sequences.packing import Packing, packing_for, steps_of
 
 
 class Stems(Encoder):
@@ -38,7 +38,7 @@ class Stems(Encoder):
         self.out_features = self.branches.merge.out_features
 
     def forward(self, view: Padded) -> Padded:
-        packing = Packing(steps_of(view), self.branches.reach)
+        packing = packing_for(steps_of(view), self.branches.reach)
         rows = packing.pack(view.values)
         return self.branches([rows[:, group] for group in self.groups], packing)
 
@@ -73,9 +73,10 @@ class GridStems(Encoder):
         self.out_features = self.branches.merge.out_features
 
     def forward(self, view: Padded) -> Padded:
-        packing = Packing(steps_of(view)[:, :: self.stride], self.branches.reach)
+        packing = packing_for(steps_of(view)[:, :: self.stride], self.branches.reach)
         frames = packing.pack(view.values[:, :: self.stride]).chunk(len(self.grids), dim=1)
-        encoded = self.branches([net(pixels) for net, pixels in zip(self.grids, frames, strict=True)], packing).values
+        grids = [net(pixels, packing) for net, pixels in zip(self.grids, frames, strict=True)]
+        encoded = self.branches(grids, packing).values
         held = encoded.repeat_interleave(self.stride, dim=1)[:, : view.values.shape[1]]
         return Padded(held * steps_of(view)[..., None], view.mask)
 

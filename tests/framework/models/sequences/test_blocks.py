@@ -1,10 +1,12 @@
+import copy
+
 import pytest
 import torch
 from torch.nn import functional
 
 from framework.models.sequences.blocks import ByteDropout, GridNet, SEBlock, SEStack
 from framework.models.sequences.context import GroupContext
-from framework.models.sequences.packing import Packing
+from framework.models.sequences.packing import AllSteps, RealSteps
 from framework.models.sequences.resampling import sample_at, stretched
 
 LENGTHS = [9, 1, 4, 7]
@@ -16,8 +18,13 @@ def seed():
     torch.manual_seed(0)
 
 
+@pytest.fixture(params=[RealSteps, AllSteps])
+def layout(request):
+    return request.param
+
+
 @pytest.mark.parametrize("kernel", [1, 3, 7])
-def test_a_packed_block_equals_torchs_layers_on_each_sequence_with_shared_statistics(kernel):
+def test_a_packed_block_equals_torchs_layers_on_each_sequence_with_shared_statistics(kernel, layout):
     block, values = SEBlock(3, 16, kernel, dropout=0), torch.randn(4, 9, 3)
     sequences = [row[:length] for row, length in zip(values, LENGTHS, strict=True)]
 
@@ -29,18 +36,32 @@ def test_a_packed_block_equals_torchs_layers_on_each_sequence_with_shared_statis
     expected = torch.cat([part * block.gate(part.mean(0)) for part in hidden]) + torch.cat(
         layer(sequences, block.shortcut)
     )
-    packing = Packing(MASK, kernel // 2)
+    packing = layout(MASK, kernel // 2)
     found = packing.unpack(block(packing.pack(values), packing))
     torch.testing.assert_close(found[MASK], expected.relu())
     assert not found[~MASK].any()
 
 
-def test_a_sequences_encoding_ignores_its_neighbours_and_the_padding():
+def test_a_sequences_encoding_ignores_its_neighbours_and_the_padding(layout):
     stack, values = SEStack(3, [[8, 3], [8, 5]], dropout=0.3).eval(), torch.randn(4, 9, 3)
     values[~MASK] = torch.nan
-    together, alone = Packing(MASK, stack.reach), Packing(MASK[2:3, :4], stack.reach)
+    together, alone = layout(MASK, stack.reach), layout(MASK[2:3, :4], stack.reach)
     expected = stack(alone.pack(values[2:3, :4]), alone)
     torch.testing.assert_close(together.unpack(stack(together.pack(values), together))[2, :4], expected)
+
+
+def test_both_layouts_give_the_same_gradients_running_statistics_and_predictions():
+    parts, frames = torch.nn.ModuleList([GridNet(4, [[3, 3]], 0), SEStack(3, [[8, 3]], 0)]), torch.randn(4, 9, 16)
+    torch.nn.init.normal_(parts[0].layers[1].bias)
+    outcomes = []
+    for packing in (RealSteps(MASK, 1), AllSteps(MASK, 1)):
+        grid, stack = both = copy.deepcopy(parts)
+        stack(grid(packing.pack(frames), packing), packing).sin().sum().backward()
+        both.eval()
+        predicted = packing.unpack(stack(grid(packing.pack(frames), packing), packing))
+        statistics = [buffer for buffer in both.buffers() if buffer.is_floating_point()]
+        outcomes.append([predicted, *statistics, *(parameter.grad for parameter in both.parameters())])
+    torch.testing.assert_close(*outcomes, atol=1e-4, rtol=1e-4)
 
 
 def test_an_even_kernel_is_refused():
@@ -61,7 +82,10 @@ def test_the_grid_net_reads_row_major_images():
     net, frames = GridNet(4, [[3, 3]], dropout=0).eval(), torch.randn(5, 16)
     frames[[0, 3]] = 0
     net.layers[1].bias.data += 1
-    torch.testing.assert_close(net(frames), net.layers(frames.reshape(5, 1, 4, 4)).mean((2, 3)))
+    torch.testing.assert_close(
+        net(frames, RealSteps(torch.ones(1, 5, dtype=torch.bool), 0)),
+        net.layers(frames.reshape(5, 1, 4, 4)).mean((2, 3)),
+    )
 
 
 def test_context_mixes_rows_of_one_group_only_and_in_any_order():

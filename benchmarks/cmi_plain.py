@@ -100,21 +100,25 @@ def mixed(anchor, partner, weight):
     return values, phases, weight * label + (1 - weight) * other_label
 
 
-def train_epoch(network, sequences, seed=0):
+def train_epochs(network, sequences, epochs, device):
     """`sequences` holds (values (steps, channels), phase codes (steps,), one-hot label) triples."""
-    rng = np.random.default_rng(seed)
-    optimizer = torch.optim.Adam(network.parameters(), 1e-3, weight_decay=1e-4)
-    for rows in rng.permutation(len(sequences))[: len(sequences) // 32 * 32].reshape(-1, 32):
+    rng = np.random.default_rng(0)
+    optimizer = torch.optim.Adam(network.to(device).parameters(), 1e-3, weight_decay=1e-4)
+    orders = [rng.permutation(len(sequences))[: len(sequences) // 32 * 32] for _ in range(epochs)]
+    for rows in np.reshape(orders, (-1, 32)):
         samples = [
             mixed(sequences[row], sequences[rng.integers(len(sequences))], max(weight, 1 - weight))
             for row, weight in zip(rows, rng.beta(0.5, 0.5, len(rows)), strict=True)
         ]
         values = pad_sequence([sample[0][-200:] for sample in samples], batch_first=True)
         phases = pad_sequence([sample[1][-200:] for sample in samples], batch_first=True, padding_value=-100)
+        labels = torch.stack([sample[2] for sample in samples])
+        values, phases, labels = (part.to(device) for part in (values, phases, labels))
         logits, phase_logits = network(values, phases >= 0)
-        loss = functional.cross_entropy(logits, torch.stack([sample[2] for sample in samples]))
+        loss = functional.cross_entropy(logits, labels)
         loss = loss + functional.cross_entropy(phase_logits.mT, phases)
         optimizer.zero_grad()
         loss.backward()
         nn.utils.clip_grad_norm_(network.parameters(), 1.0)
         optimizer.step()
+    return loss.item()  # waits for the device

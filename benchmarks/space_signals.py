@@ -37,6 +37,7 @@ def emptied(folder: Path) -> Path:
 
 def run_script(options: argparse.Namespace, folder: Path, seed: int) -> float:
     source = options.script.read_text().replace("seed(0)", f"seed({seed})")
+    source = source.replace('dev = "mps" if', 'dev = "cuda" if torch.cuda.is_available() else "mps" if')
     (emptied(folder) / "script.py").write_text(source.replace("epochs=30", f"epochs={options.epochs}"))
     for table in options.data.glob("multimodal_*.csv"):
         (folder / table.name).symlink_to(table)

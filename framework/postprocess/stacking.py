@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.optimize import minimize
+from scipy.optimize import minimize, nnls
 from scipy.special import log_softmax
 
 from .inputs import Floats, as_labels, as_members, as_targets
@@ -38,7 +38,8 @@ def fit_stack(
     """Fits logistic regression on (n, k) log-probabilities, or with `log=False`, ridge regression on values.
 
     `penalty` draws the weights towards their mean over classes (for values, towards the plain average), so with
-    few rows the stack stays near a blend.
+    few rows the stack stays near a blend. No weight is negative (Breiman, 1996): a model trained without a fold errs
+    against that fold's labels, and a negative weight would read them from it.
     """
     features, _ = _features(predictions, log)
     truth = as_targets(targets, next(iter(predictions)))
@@ -70,7 +71,8 @@ def _logistic(features: Floats, targets: np.ndarray, penalty: float) -> Stack:
         return value / rows, (gradient + pull).ravel() / rows
 
     start = np.vstack([np.full((models, classes), 1 / models), np.zeros(classes)])
-    table = minimize(loss, start.ravel(), jac=True, method="L-BFGS-B").x.reshape(start.shape)
+    bounds = [(0, None)] * (models * classes) + [(None, None)] * classes
+    table = minimize(loss, start.ravel(), jac=True, method="L-BFGS-B", bounds=bounds).x.reshape(start.shape)
     return Stack(table[:-1], table[-1], log=True)
 
 
@@ -78,9 +80,13 @@ def _ridge(features: Floats, targets: np.ndarray, penalty: float) -> Stack:
     models, rows, columns = features.shape
     if targets.size != rows * columns:
         raise ValueError(f"targets has shape {targets.shape}. Give one value for each of the {columns} columns.")
-    means, errors = features.mean(axis=1), targets.reshape(rows, columns) - features.mean(axis=0)
-    centred = (features - means[:, None]).transpose(2, 0, 1)
-    # In units of the average's error, so that the targets' scale does not matter.
-    ridge = penalty * (errors.var(axis=0) + 1e-12 * centred.var(axis=(1, 2)) + 1e-300)[:, None, None] * np.eye(models)
-    change = np.linalg.solve(centred @ centred.mT + ridge, centred @ errors.T[:, :, None])[:, :, 0].T
-    return Stack(1 / models + change, errors.mean(axis=0) - (change * means).sum(axis=0), log=False)
+    truth, weights = targets.reshape(rows, columns), np.empty((models, columns))
+    for column, (values, wanted) in enumerate(zip(features.transpose(2, 1, 0), truth.T, strict=True)):
+        # In units of the average's error, so that the targets' scale does not matter.
+        unit = max((wanted - values.mean(axis=1)).std(), 1e-6 * values.std()) or 1.0
+        pull = np.sqrt(penalty) * np.eye(models)
+        weights[:, column] = nnls(
+            np.vstack([(values - values.mean(axis=0)) / unit, pull]),
+            np.concatenate([(wanted - wanted.mean()) / unit, pull.mean(axis=1)]),
+        )[0]
+    return Stack(weights, truth.mean(axis=0) - (weights * features.mean(axis=1)).sum(axis=0), log=False)

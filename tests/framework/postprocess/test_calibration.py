@@ -87,8 +87,22 @@ def test_a_stack_learns_which_model_knows_which_class():
 @pytest.mark.parametrize("scale", [1e-4, 1e4])
 def test_a_regression_stack_recovers_a_linear_rule(scale):
     members = scale * np.random.default_rng(0).normal(size=(2, 5000))
-    targets = 1.5 * members[0] - 0.2 * members[1] + 3 * scale
+    targets = 1.5 * members[0] + 0.2 * members[1] + 3 * scale
     np.testing.assert_allclose(fit_stack(members, targets, log=False).predict(members), targets, atol=0.03 * scale)
+
+
+@pytest.mark.parametrize("log", [True, False])
+def test_a_stack_cannot_read_a_folds_labels_from_the_mean_of_the_others(log):
+    """The training mean is low exactly where the fold's own labels are high, so a negative weight would tell them."""
+    rng, folds = np.random.default_rng(0), np.repeat(np.arange(10), 300)
+    labels = rng.permutation(np.arange(10) % 2)[folds]
+    means = np.array([labels[folds != fold].mean() for fold in range(10)])[folds]
+    member, targets = (np.log(np.column_stack([1 - means, means])), labels) if log else (means, labels.astype(float))
+    right = []
+    for held in (folds == fold for fold in range(10)):
+        predicted = fit_stack([member[~held]], targets[~held], log=log).predict([member[held]])
+        right.append(((predicted.argmax(axis=1) if log else predicted > 0.5) == labels[held]).mean())
+    assert np.mean(right) <= 0.5
 
 
 def test_label_maps_chain_and_sum():

@@ -17,7 +17,7 @@ from framework.postprocess import (
     to_log_probs,
 )
 from framework.steps.base import Evidence, Postprocessor
-from framework.steps.classes import decided, log_probs, on_labels, only_values
+from framework.steps.classes import all_values, decided, log_probs, on_labels, only_values
 
 _MOST_GRADES = 100
 
@@ -125,12 +125,4 @@ class Stacking(Postprocessor):
         return evidence.answer(np.exp(stacked) if evidence.target.has_classes else stacked)
 
     def _members(self, evidence: Evidence) -> list[np.ndarray]:
-        first, members = evidence.first, []
-        for name, item in evidence.inputs.items():
-            if (item.task, item.target) != (first.task, first.target) or set(item.table.index) != set(
-                first.table.index
-            ):
-                raise MedalkitError(f"{name!r} covers another target or other rows than the first input. Use blend.")
-            values = item.table.loc[first.table.index, list(evidence.target.columns)].to_numpy()
-            members.append(to_log_probs(values) if evidence.target.has_classes else values)
-        return members
+        return [to_log_probs(values) if evidence.target.has_classes else values for values in all_values(evidence)]

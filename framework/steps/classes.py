@@ -3,11 +3,14 @@
 from collections.abc import Callable
 
 import numpy as np
+import pandas as pd
 
 from framework.data.task import Predictions, Task
 from framework.errors import MedalkitError, listing
 from framework.postprocess import to_log_probs
 from framework.steps.base import Evidence
+
+TIE_BREAK = 1e-9
 
 
 def only_values(evidence: Evidence) -> np.ndarray:
@@ -20,6 +23,15 @@ def only_values(evidence: Evidence) -> np.ndarray:
     return evidence.values
 
 
+def all_values(evidence: Evidence) -> list[np.ndarray]:
+    """(n, columns) of each input, which must all predict one target for the same rows."""
+    first = evidence.first
+    for name, item in evidence.inputs.items():
+        if (item.task, item.target) != (first.task, first.target) or not item.table.index.equals(first.table.index):
+            raise MedalkitError(f"{name!r} covers another target or other rows than the first input. Use blend.")
+    return [item.table[list(evidence.target.columns)].to_numpy() for item in evidence.inputs.values()]
+
+
 def log_probs(evidence: Evidence) -> np.ndarray:
     """(n, k) of the one input."""
     if not evidence.target.has_classes:
@@ -28,6 +40,17 @@ def log_probs(evidence: Evidence) -> np.ndarray:
             "target. Remove the step, or give it another input."
         )
     return to_log_probs(only_values(evidence))
+
+
+def untied_log_probs(evidence: Evidence) -> np.ndarray:
+    """As `log_probs`, with ties broken by a hash of the id.
+
+    A solver would settle them by the order of the rows, which gives the labels away in a file that is sorted by them.
+    """
+    scores = log_probs(evidence)
+    hashes = pd.util.hash_array(evidence.first.table.index.to_numpy(), categorize=False)
+    odd_numbers = pd.util.hash_array(np.arange(1, scores.shape[1] + 1)) | np.uint64(1)
+    return scores + np.outer(hashes, odd_numbers) * (TIE_BREAK / 2**64)
 
 
 def decided(evidence: Evidence, labels: np.ndarray) -> Predictions:

@@ -12,7 +12,7 @@ from framework.data.task import Predictions, Task
 from framework.errors import MedalkitError, listing
 from framework.postprocess import assign, equalize, marginals, soft_equalize
 from framework.steps.base import Evidence, Postprocessor
-from framework.steps.classes import decided, log_probs, training_rows
+from framework.steps.classes import decided, training_rows, untied_log_probs
 
 PerClass = list[float] | dict[Any, float]
 
@@ -97,7 +97,7 @@ class Assign(Limited):
         self.used_ = dict(zip(counts.index, counts.to_numpy().tolist(), strict=True))
 
     def apply(self, evidence: Evidence) -> Predictions:
-        scores, groups, soft = log_probs(evidence), self._groups(evidence.task), _is_soft(self.soft, evidence)
+        scores, groups, soft = untied_log_probs(evidence), self._groups(evidence.task), _is_soft(self.soft, evidence)
         capacity: Any = self.capacity_
         if self.used_ or (soft and self.overflow == "relax"):
             sizes = {None: len(scores)} if groups is None else pd.Series(groups).value_counts().to_dict()
@@ -138,7 +138,7 @@ class Equalize(Grouped):
         self.shares_ = _shares(self.proportions, evidence)
 
     def apply(self, evidence: Evidence) -> Predictions:
-        arguments = log_probs(evidence), self._groups(evidence.task), self.shares_
+        arguments = untied_log_probs(evidence), self._groups(evidence.task), self.shares_
         with _explained(evidence):
             if _is_soft(self.soft, evidence):
                 return evidence.answer(soft_equalize(*arguments, tolerance=self.tolerance))
@@ -167,9 +167,8 @@ def _shares(proportions: str | PerClass, evidence: Evidence) -> np.ndarray:
 
 def _by_class(setting: Any, evidence: Evidence, name: str) -> np.ndarray:
     classes = evidence.target.columns
-    if isinstance(setting, Mapping) and set(named := {str(key): value for key, value in setting.items()}) == set(
-        classes
-    ):
+    named = {str(key): value for key, value in setting.items()} if isinstance(setting, Mapping) else {}
+    if named.keys() == set(classes):
         setting = [named[label] for label in classes]
     if isinstance(setting, Mapping | str) or np.shape(setting) not in ((), (len(classes),)):
         raise MedalkitError(f"{name} is {setting}. Give a number for each of {listing(classes)}, in order or by name.")

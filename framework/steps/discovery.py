@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from framework.data.task import Predictions, Task
 from framework.postprocess import find_constraints
 from framework.steps.base import Evidence, Postprocessor
-from framework.steps.classes import log_probs, on_labels
+from framework.steps.classes import on_labels, untied_log_probs
 from framework.steps.constraints import Assign, Equalize, Grouped
 
 
@@ -31,7 +31,7 @@ class FindConstraints(Grouped):
         findings = find_constraints(
             evidence.truth,
             None if self.group is True and not evidence.task.group else self._groups(evidence.task),
-            log_probs(evidence),
+            untied_log_probs(evidence),
             metric=on_labels(evidence) if scores_labels else None,
             greater_is_better=evidence.metric.greater_is_better or not scores_labels,
             test_size=self.test_size,

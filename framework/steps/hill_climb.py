@@ -11,6 +11,7 @@ from framework.errors import MedalkitError
 from framework.metrics import RMSE, LogLoss
 from framework.postprocess import fit_blend_weights, to_log_probs
 from framework.steps.base import Evidence, Postprocessor
+from framework.steps.classes import all_values
 
 Mean = Literal["log", "probability"]
 MOST_WEIGHTS_NAMED = 12
@@ -32,12 +33,12 @@ class HillClimb(Postprocessor):
             raise MedalkitError(f"mean=log blends classes, but the target is {evidence.target.kind}. Leave it out.")
         possible: list[Mean] = ["probability", "log"] if evidence.target.has_classes else ["probability"]
         means = [self.mean] if self.mean else possible
-        self.names_, values, truth = list(evidence.inputs), _values(evidence), evidence.truth
+        self.names_, values, truth = list(evidence.inputs), all_values(evidence), evidence.truth
         fits = [(*self._climbed(evidence, values, truth, mean), mean) for mean in means]
         _, self.weights_, self.mean_ = min(fits, key=lambda fit: fit[0])
 
     def apply(self, evidence: Evidence) -> Predictions:
-        return evidence.answer(_blended(_values(evidence), self.weights_, self.mean_))
+        return evidence.answer(_blended(all_values(evidence), self.weights_, self.mean_))
 
     def summary(self) -> str:
         heaviest = [
@@ -61,14 +62,6 @@ class HillClimb(Postprocessor):
         )
         score = metric(truth, _blended(values, weights, mean)) if len(truth) else 0.0
         return -score if metric.greater_is_better else score, weights
-
-
-def _values(evidence: Evidence) -> list[np.ndarray]:
-    first = evidence.first
-    for name, item in evidence.inputs.items():
-        if (item.task, item.target) != (first.task, first.target) or not item.table.index.equals(first.table.index):
-            raise MedalkitError(f"{name!r} covers another target or other rows than the first input. Use blend.")
-    return [item.table[list(evidence.target.columns)].to_numpy() for item in evidence.inputs.values()]
 
 
 def _blended(values: list[np.ndarray], weights: np.ndarray, mean: Mean) -> np.ndarray:

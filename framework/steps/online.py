@@ -12,7 +12,7 @@ from framework.data.task import Predictions
 from framework.errors import MedalkitError, listing
 from framework.postprocess import OnlineAssigner
 from framework.steps.base import Evidence
-from framework.steps.classes import decided, log_probs
+from framework.steps.classes import decided, untied_log_probs
 from framework.steps.constraints import Grouped, Limited
 
 
@@ -25,7 +25,7 @@ class OnlineAssign(Limited):
     def apply(self, evidence: Evidence) -> Predictions:
         evidence = evidence.with_first(evidence.first.within(evidence.tasks[evidence.first.task]))
         assigner = evidence.memory.setdefault("assigner", OnlineAssigner(self.capacity_))
-        rows = zip(_or_one_group(self._groups(evidence.task)), log_probs(evidence), strict=False)
+        rows = zip(_or_one_group(self._groups(evidence.task)), untied_log_probs(evidence), strict=False)
         return decided(evidence, np.array([assigner.step(*row) for row in rows]))
 
 

@@ -107,7 +107,7 @@ class CrossValidation:
         )
         strata = _strata(task) if stratify else np.zeros(len(task), dtype=int)
         scored = ~task.is_extra
-        return _spread_to_extra_rows(task, grouped_folds(task.groups[scored], strata[scored], self.folds, self.seed))
+        return _spread_to_extra_rows(task, _grouped(task.groups[scored], strata[scored], self.folds, self.seed))
 
 
 def _strata(task: Task) -> np.ndarray:
@@ -133,7 +133,7 @@ def _stratified(strata: np.ndarray, count: int, seed: int) -> np.ndarray:
     return folds
 
 
-def grouped_folds(groups: np.ndarray, strata: np.ndarray, count: int, seed: int) -> np.ndarray:
+def _grouped(groups: np.ndarray, strata: np.ndarray, count: int, seed: int) -> np.ndarray:
     """(n,) folds that keep groups whole. Largest first, each group joins the fold that has least of its strata."""
     codes, names = pd.factorize(groups, sort=True)
     shares = np.zeros((len(names), strata.max() + 1), dtype=np.float32)
@@ -148,6 +148,13 @@ def grouped_folds(groups: np.ndarray, strata: np.ndarray, count: int, seed: int)
         held[fold] += shares[group]
         rows[fold] += sizes[group]
     return chosen[codes]
+
+
+def inner_folds(task: Task, strata: np.ndarray, count: int, seed: int) -> np.ndarray:
+    """(n,) parts of a fold's training rows, even over the strata. Groups stay whole, if there are several."""
+    if task.groups is not None and len(set(task.groups)) > 1:
+        return _grouped(task.groups, strata, count, seed)
+    return np.lexsort((np.random.default_rng(seed).random(len(task)), strata)).argsort() % count
 
 
 def _spread_to_extra_rows(task: Task, scored_folds: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from framework.data.folds import grouped_folds
+from framework.data.folds import inner_folds
 from framework.data.task import Task
 from framework.data.views import TableView, View
 from framework.errors import MedalkitError, suggest
@@ -40,10 +40,7 @@ class TargetEncoding(FeatureStep):
         self.fit(task, context)
         frame, truth = gather(task, [self.view]), _numeric_truth(task)
         keys = self._keys(frame)
-        if task.groups is None:
-            folds = np.random.default_rng(context.seed).permutation(len(task)) % self.folds
-        else:
-            folds = grouped_folds(task.groups, np.zeros(len(task), dtype=int), self.folds, context.seed)
+        folds = inner_folds(task, np.zeros(len(task), dtype=int), self.folds, context.seed)
         parts = [
             _look_up(keys[folds == fold], *self._means(keys[folds != fold], truth[folds != fold]))
             for fold in np.unique(folds)

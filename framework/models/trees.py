@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 import pandas as pd
 
-from framework.data.folds import grouped_folds
+from framework.data.folds import inner_folds
 from framework.data.task import Target, Task, prediction_table
 from framework.errors import MedalkitError, suggest
 from framework.models.member import Context, Member
@@ -65,7 +65,8 @@ class LightGBM(Member):
             free_raw_data=False,
         ).construct()
         columns = truth.reshape(len(task), -1).T
-        held = self._holdout(task, target, truth, context.seed) if self.patience else None
+        strata = truth if target.has_classes else np.zeros(len(task), dtype=int)
+        held = inner_folds(task, strata, HOLDOUT_PARTS, context.seed) == 0 if self.patience else None
         self.boosters: list[Booster] = []
 
         def report(state: Any) -> None:
@@ -99,7 +100,8 @@ class LightGBM(Member):
         super().save(folder)
         self.encoding.save(folder / "encoding")
         for number, booster in enumerate(self.boosters):
-            booster.save_model(folder / f"booster-{number}.txt")
+            # LightGBM's own save_model ignores a short write, and would leave half a model on a full disk.
+            (folder / f"booster-{number}.txt").write_text(booster.model_to_string(), encoding="utf-8", newline="")
 
     def load(self, folder: Path) -> None:
         from lightgbm import Booster
@@ -121,12 +123,3 @@ class LightGBM(Member):
             "verbosity": -1,
             **self.params,
         }
-
-    @staticmethod
-    def _holdout(task: Task, target: Target, truth: np.ndarray, seed: int) -> np.ndarray:
-        """(n,) the rows set aside for stopping: whole groups if there are groups, evenly over the classes."""
-        strata = truth if target.has_classes else np.zeros(len(task), dtype=int)
-        if task.groups is not None and len(set(task.groups)) > 1:
-            return grouped_folds(task.groups, strata, HOLDOUT_PARTS, seed) == 0
-        order = np.lexsort((np.random.default_rng(seed).random(len(task)), strata))
-        return np.argsort(order) % HOLDOUT_PARTS == 0

@@ -4,16 +4,16 @@ import argparse
 import importlib.util
 import shlex
 from collections.abc import Mapping, Sequence
+from dataclasses import asdict
 from typing import Any
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import IntervalSweep, Override, RangeSweep
 from hydra.errors import HydraException
 
-from framework.cli.run import run
 from framework.config.composition import compose, quote_paths
 from framework.errors import MedalkitError
-from framework.files import write_text
+from framework.files import read_json, write_json, write_text
 
 FIXED_KEYS = ("cv", "metric", "data", "run", "experiment")  # trials that differed in these could not be compared
 
@@ -29,7 +29,7 @@ def main(arguments: Sequence[str]) -> None:
     parser.add_argument("-cd", "--config-dir", metavar="DIR", help="a folder of your own configs")
     options = parser.parse_intermixed_args(arguments)
     if importlib.util.find_spec("optuna") is None:
-        raise MedalkitError("Tuning needs Optuna: pip install 'medalkit[optuna]'")
+        raise MedalkitError("Tuning needs Optuna: pip install optuna")
     try:
         parsed = OverridesParser.create().parse_overrides(quote_paths(options.overrides))
     except HydraException as error:
@@ -45,15 +45,22 @@ def main(arguments: Sequence[str]) -> None:
         return compose([*fixed, *(f"{key}={value}" for key, value in {**firsts, **values}.items())], options.config_dir)
 
     from framework.runs.experiment import Experiment
-    from framework.runs.tuning import tune
+    from framework.runs.runner import run_experiment
+    from framework.runs.tuning import Holdout, tune
 
     study = tune(configure, space, options.trials)
     config, best = configure(study.best_params), [f"{key}={value}" for key, value in study.best_params.items()]
     trials = study.trials_dataframe(attrs=("number", "state", "value", "params"))
-    write_text(Experiment(config).folder / "trials.csv", trials.to_csv(index=False))
-    run(config)
+    experiment = Experiment(config)
+    write_text(experiment.folder / "trials.csv", trials.to_csv(index=False))
+    holdout, metrics = Holdout.of(experiment, run_experiment(config)), experiment.folder / "metrics.json"
+    write_json(metrics, read_json(metrics) | {"holdout": asdict(holdout)})
     print(f"Best of {len(trials)} trials: {shlex.join(best)}")
-    print("These settings were chosen by this out-of-fold score, which is therefore a little optimistic.")
+    print(
+        f"Expect {holdout.score:.4f} (95%: {holdout.low:.4f} to {holdout.high:.4f}): the score on the "
+        f"{holdout.rows:,} rows of fold {holdout.fold}, which the search never saw. The other rows chose the settings, "
+        "so scores on them are optimistic."
+    )
 
 
 def _distribution(override: Override) -> Any:

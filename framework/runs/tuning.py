@@ -1,28 +1,38 @@
-"""Searches config keys with Optuna (Akiba et al., 2019). A trial that trails after a fold goes no further."""
+"""Searches config keys with Optuna (Akiba et al., 2019). A trial that trails after a fold goes no further.
+
+The search never sees the rows of the run's last fold, so that fold's score is one that no choice has flattered.
+"""
 
 import io
 import math
+import os
 import time
 from collections.abc import Callable, Mapping
 from contextlib import redirect_stdout
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
+import numpy as np
 import optuna
 from optuna.distributions import BaseDistribution, CategoricalDistribution, IntDistribution
 from optuna.storages.journal import JournalFileBackend, JournalStorage
 from optuna.trial import TrialState
 
+from framework.data.folds import Folds
 from framework.errors import MedalkitError
 from framework.fingerprints import digest
-from framework.runs.checks import check_config
+from framework.runs.bootstrap import Bootstrap, interval
+from framework.runs.checks import about, check_config
 from framework.runs.experiment import Config, Experiment
 from framework.runs.members import train_members
-from framework.runs.runner import checked_folds, read_data, validate
-from framework.runs.store import writing
+from framework.runs.runner import Tasks, checked_folds, read_data, validate
+from framework.runs.scores import Outcome, truth_and_values
+from framework.runs.store import stored_folds, writing
 from framework.runs.workers import JobSettings
 
 JOURNAL = "tuning.log"
+RESAMPLES, MOST_ROWS = 400, 20_000
 STARTUP_TRIALS = 5  # these finish unpruned, to be compared with
 NOT_PART_OF_A_STUDY = ("run", "data", "jobs", "tracker", "validate_every")
 
@@ -30,10 +40,30 @@ Configure = Callable[[Mapping[str, Any]], Config]
 Space = Mapping[str, BaseDistribution]
 
 
+@dataclass(frozen=True)
+class Holdout:
+    """The finished run's score on the fold that the search never saw, with its 95% interval."""
+
+    fold: int
+    rows: int
+    score: float
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, experiment: Experiment, outcome: Outcome) -> "Holdout":
+        task, fold = outcome.tasks[outcome.folds.task], outcome.folds.used[-1]
+        final = outcome.out_of_fold[outcome.final].within(task.take(outcome.folds.of(task) == fold))
+        rows, score = task.select(final.table.index), outcome.scores[outcome.final].folds[-1]
+        bootstrap = Bootstrap(np.arange(len(rows)) if rows.groups is None else rows.groups, RESAMPLES, MOST_ROWS)
+        deviations = bootstrap.deviations(experiment.metric, *truth_and_values(final, task))
+        return cls(fold, len(rows), score, *interval(score, deviations))
+
+
 def tune(configure: Configure, space: Space, trials: int) -> optuna.Study:
     """Bring the study in the run folder up to `trials`. `configure` makes a config from values for the space's keys.
 
-    Trials share the run's jobs, so a member that a trial leaves alone is trained only once.
+    Trials share the run's jobs, so a member that a trial leaves alone is trained only once for the search.
     """
     base = Experiment(configure({}))
     if base.config.get("planner"):
@@ -47,28 +77,39 @@ def tune(configure: Configure, space: Space, trials: int) -> optuna.Study:
     name = digest(settings, space, [task.fingerprint() for task in train.values()])
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     with writing(base.folder):
+        outer = stored_folds(base.folder, base.cv, next(iter(train.values())))
+        with about("The search splits the rows outside the last fold again"):
+            _searching(base).cv.make(_searched_rows(train, outer)[outer.task])
         study = optuna.create_study(
-            storage=JournalStorage(JournalFileBackend(str(base.folder / JOURNAL))),
+            storage=_journal(base.folder / JOURNAL),
             study_name=name,
             direction="maximize" if base.metric.greater_is_better else "minimize",
             pruner=optuna.pruners.MedianPruner(STARTUP_TRIALS),
             load_if_exists=True,
         )
         for interrupted in study.get_trials(states=[TrialState.RUNNING]):
-            _attempt(study, optuna.Trial(study, interrupted._trial_id), space, configure)
+            _attempt(study, optuna.Trial(study, interrupted._trial_id), space, configure, outer)
         while (count := len(study.trials)) < trials and time.monotonic() < deadline:
             study.sampler = optuna.samplers.TPESampler(seed=base.config["seed"] + count)  # the same, resumed or not
-            _attempt(study, study.ask(), space, configure)
+            _attempt(study, study.ask(), space, configure, outer)
     if not study.get_trials(states=[TrialState.COMPLETE]):
         raise MedalkitError("No trial finished; their errors are above. Check the ranges to search.")
     return study
 
 
-def _attempt(study: optuna.Study, trial: optuna.Trial, space: Space, configure: Configure) -> None:
+def _journal(path: Path) -> JournalStorage:
+    """A killed search leaves its lock, and perhaps half a line. The caller holds the run's own lock."""
+    path.with_name(f"{path.name}.lock").unlink(missing_ok=True)
+    if path.exists():
+        os.truncate(path, path.read_bytes().rfind(b"\n") + 1)
+    return JournalStorage(JournalFileBackend(str(path)))
+
+
+def _attempt(study: optuna.Study, trial: optuna.Trial, space: Space, configure: Configure, outer: Folds) -> None:
     values = {key: _suggest(trial, key, distribution) for key, distribution in space.items()}
     try:
         with redirect_stdout(io.StringIO()):
-            remark = _judge(study, trial, Experiment(configure(values)))
+            remark = _judge(study, trial, _searching(Experiment(configure(values))), outer)
     except ValueError as error:  # settings that a member refuses, or with which it diverges
         study.tell(trial, state=TrialState.FAIL)
         remark = f"failed ({error})"
@@ -82,13 +123,25 @@ def _suggest(trial: optuna.Trial, key: str, distribution: BaseDistribution) -> A
     return suggest(key, **vars(distribution))
 
 
-def _judge(study: optuna.Study, trial: optuna.Trial, experiment: Experiment) -> str:
+def _searched_rows(train: Tasks, outer: Folds) -> Tasks:
+    return outer.split_all(train, outer.used[-1])[0]
+
+
+def _searching(experiment: Experiment) -> Experiment:
+    """The experiment as a trial runs it: with one fold fewer, no refit, and no limit on time but on starting."""
+    config, cv = experiment.config, experiment.cv
+    inner = {"folds": max(cv.folds - 1, 2), "only": None if cv.only is None else 0, "refit": False}
+    return Experiment(
+        {**config, "cv": config["cv"] | inner, "jobs": config["jobs"] | {"hours": None}, "tracker": "csv"}
+    )
+
+
+def _judge(study: optuna.Study, trial: optuna.Trial, experiment: Experiment, outer: Folds) -> str:
     """Train one more fold at a time, and score the folds so far together, as the finished run will score all."""
     check_config(experiment)
-    train, test, sample = read_data(experiment)
+    every_row, test, sample = read_data(experiment)
+    train, config = _searched_rows(every_row, outer), dict(experiment.config)
     folds = checked_folds(experiment, train, test, sample)
-    config = {**experiment.config, "cv": experiment.config["cv"] | {"refit": False}, "tracker": "csv"}
-    config["jobs"] = config["jobs"] | {"hours": None}  # the limit is on starting trials
     for count in range(1, len(folds.used) + 1):
         so_far, is_last = replace(folds, used=folds.used[:count]), count == len(folds.used)
         stage = Experiment(config if is_last else config | {"stream": None})  # a stream is replayed only once

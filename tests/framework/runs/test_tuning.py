@@ -12,6 +12,7 @@ from framework.errors import MedalkitError
 from framework.models.member import Member
 
 FITS = []
+SEEN = []
 
 
 @dataclass
@@ -21,6 +22,7 @@ class Constant(Member):
 
     def fit(self, task, context):
         FITS.append(self.value)
+        SEEN.append(set(task.ids))
         if len(FITS) == 5:
             raise KeyboardInterrupt
         if self.fails:
@@ -34,26 +36,35 @@ class Constant(Member):
 def command(table_data, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "constants", sys.modules[__name__])
     FITS.clear()
+    SEEN.clear()
     return [
         *("tune", "experiment=examples/table", f"data.dir={table_data}", f"run.dir={tmp_path / 'run'}", "metric=rmse"),
-        *("competition.id=id", "competition.target=amount", "++competition.sample_file=null", "cv.folds=3"),
+        *("competition.id=id", "competition.target=amount", "++competition.sample_file=null", "cv.folds=4"),
         *("members.trees=null", "+members.c._target_=constants.Constant"),
     ]
 
 
-def test_a_search_prunes_resumes_and_finishes_the_best_run(command, table_data, tmp_path):
+def test_a_search_prunes_resumes_and_scores_the_best_on_rows_that_it_never_saw(command, table_data, tmp_path):
     command = [*command, "+members.c.value=interval(500,1500)", "-n", "9"]
     assert main(command) == 130
     assert main(command) == 0
     trials = pd.read_csv(tmp_path / "run/trials.csv").rename(columns={"params_+members.c.value": "constant"})
     finished, pruned = (trials[trials["state"] == state] for state in ("COMPLETE", "PRUNED"))
-    amounts = pd.read_csv(table_data / "train.csv")["amount"].to_numpy()
-    np.testing.assert_allclose(
-        finished["value"], np.sqrt(np.square(amounts - finished[["constant"]].to_numpy()).mean(1))
-    )
+    amounts = pd.read_csv(table_data / "train.csv", dtype={"id": str}).set_index("id")["amount"]
+    held = pd.read_parquet(tmp_path / "run/result/folds.parquet")["fold"] == 3
+
+    def error(value, rows):
+        return np.sqrt(np.square(rows - value).mean())
+
+    np.testing.assert_allclose(finished["value"], [error(value, amounts[~held]) for value in finished["constant"]])
+    assert set.union(*SEEN[:-4]) == set(amounts[~held].index)
     assert len(finished) + len(pruned) == 9 and len(pruned) > 0
-    assert len(FITS) == 3 * len(finished) + len(pruned) + 1  # only the interrupted job was repeated
-    assert json.loads((tmp_path / "run/metrics.json").read_text())["score"] == pytest.approx(finished["value"].min())
+    assert len(FITS) == 3 * len(finished) + len(pruned) + 1 + 4  # the interrupted job, and the finished run
+    metrics, best = json.loads((tmp_path / "run/metrics.json").read_text()), finished.loc[finished["value"].idxmin()]
+    assert metrics["score"] == pytest.approx(error(best["constant"], amounts))
+    holdout = metrics["holdout"]
+    assert holdout["low"] < holdout["score"] == pytest.approx(error(best["constant"], amounts[held]))
+    assert holdout["score"] < holdout["high"] and holdout["rows"] == held.sum()
 
 
 def test_a_failing_trial_leaves_the_rest_and_bad_searches_are_refused(command, tmp_path, capsys):

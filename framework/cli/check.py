@@ -12,7 +12,7 @@ def main(arguments: Sequence[str]) -> None:
     parser = argparse.ArgumentParser(
         prog="medalkit check",
         usage="medalkit check NAME [KEY=VALUE ...]\n       medalkit check [-cd DIR] experiment=NAME data.dir=DIR",
-        description="Check a plugin on its demo data, or any experiment on yours. It trains one fold.",
+        description="Check a plugin on its demo data, or any experiment on yours. It trains one fold, twice.",
     )
     parser.add_argument("words", nargs="+", help=argparse.SUPPRESS)
     parser.add_argument("-cd", "--config-dir", metavar="DIR", help="a folder of your own configs")
@@ -31,9 +31,7 @@ def main(arguments: Sequence[str]) -> None:
             try:
                 check(trial)
                 print(f"ok      {check.__name__}", flush=True)
-            except (
-                Exception
-            ) as error:  # the plugin's code can raise anything, and the other checks still tell something
+            except Exception as error:  # a plugin can raise anything, and the other checks still tell something
                 failed += 1
                 reason = error if isinstance(error, MedalkitError) else repr(error)
                 print(f"FAILED  {check.__name__}: {reason}", *getattr(error, "__notes__", ()), flush=True)

@@ -1,6 +1,8 @@
 """One check per property. Each raises a MedalkitError that says what is wrong."""
 
-from collections.abc import Iterator, Mapping
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,6 +17,7 @@ from framework.errors import MedalkitError, listing
 
 ROWS_COMPARED = 500
 FEWEST_ROWS_FOR_A_MATCH = 20
+MOST_DRIFT = 0.1  # of the usual difference between rows
 
 
 def ids_unique_and_aligned(trial: Trial) -> None:
@@ -32,17 +35,15 @@ def ids_unique_and_aligned(trial: Trial) -> None:
         return None
 
     for before, after in zip(trial.tasks, trial.tasks_after(reorder) or (), strict=False):
-        for name in _changed(before, after, labels=True):
+        for name in _changed(before, after, _same_rows, labels=True):
             raise MedalkitError(f"{name} belongs to other ids once the files' rows are reordered. Read it by id.")
 
 
 def no_group_across_folds(trial: Trial) -> None:
     """No fold validates on a group that it trains on."""
-    train = trial.tasks[0]
-    folds = trial.experiment.cv.make(next(iter(train.values())))
-    for task in train.values():
+    for task in trial.tasks[0].values():
         if task.groups is not None:
-            spans = pd.Series(folds.of(task)).groupby(task.groups).nunique()
+            spans = pd.Series(trial.folds.of(task)).groupby(task.groups).nunique()
             if spans.max() > 1:
                 split = listing(spans.index[spans > 1], most=3)
                 raise MedalkitError(f"The groups {split} of {task.name!r} lie in several folds. Use cv.kind=grouped.")
@@ -63,11 +64,32 @@ def no_target_in_views(trial: Trial) -> None:
         return frame.assign(**{name: swapped.get_level_values(number) for number, name in enumerate(found)})
 
     if shuffled := trial.tasks_after(shuffle):
-        for name in _changed(train, shuffled[0], labels=False):
+        for name in _changed(train, shuffled[0], _same, labels=False):
             raise MedalkitError(f"{name} changes when the target does. Build it without the target's columns.")
     for task in train.values():
         for name in _copies_of_labels(task.take(np.arange(min(len(task), 4 * ROWS_COMPARED)))):
             raise MedalkitError(f"{name} gives the target away on every row. Leave it out.")
+
+
+def blind_to_validation_labels(trial: Trial) -> None:
+    """Trained again with other labels on the validation rows, every member and step predicts those as before.
+
+    This holds to the last bit, so it also shows that the seed fixes the result. A GPU promises no such thing.
+    """
+    experiment, train, folds = trial.experiment, trial.tasks[0], trial.folds
+    if any(plan.model.uses_torch for plan in experiment.members.values()):
+        from framework.models.devices import choose_device
+
+        if choose_device(experiment.hardware.device).type != "cpu":
+            warnings.warn("Not checked: networks repeat exactly only with hardware.device=cpu.", stacklevel=2)
+            return
+    changed = {name: _mislabelled(task, folds.of(task) == folds.used[0]) for name, task in train.items()}
+    before, after = trial.out_of_fold(train, folds), trial.out_of_fold(changed, folds)
+    for name in (name for name in before if not before[name].table.equals(after[name].table)):
+        raise MedalkitError(
+            f"{name!r} predicts otherwise when trained again with other validation labels. Let it learn only from "
+            "the rows that `fit` is given, and draw its random numbers from `context.seed`."
+        )
 
 
 def independent_of_row_order(trial: Trial) -> None:
@@ -84,7 +106,10 @@ def save_and_load_equal(trial: Trial) -> None:
     run = trial.stored_run()
     try:
         tasks = {task.name: task for task in run.experiment.competition.test(run.experiment.data)}
-        differing = list(_differing(run.predict(tasks), trial.outcome.test))
+        predictions = run.predict(tasks)
+        if run.is_streamed:  # the run stores its members' predictions as they were before the stream updated them
+            predictions = {fitted.name: predictions[fitted.name] for fitted in run.steps}
+        differing = list(_differing(predictions, trial.outcome.test))
     except AttributeError as error:
         raise MedalkitError(f"After loading, {error}. End the names of fitted attributes in an underscore.") from error
     for name in differing:
@@ -111,6 +136,7 @@ CHECKS = (
     ids_unique_and_aligned,
     no_group_across_folds,
     no_target_in_views,
+    blind_to_validation_labels,
     independent_of_row_order,
     save_and_load_equal,
     submission_valid,
@@ -118,11 +144,21 @@ CHECKS = (
 
 
 def _target_columns(task: Task) -> Iterator[str]:
+    """Those with one value for a row. Swapped along with a label per step, they would vary within their row."""
     for name, target in task.targets.items():
-        yield from [name] if target.has_classes else [name, *target.columns]
+        if task.labels[name].kind != "sequence":
+            yield from [name] if target.has_classes else [name, *target.columns]
 
 
-def _changed(before: Mapping[str, Task], after: Mapping[str, Task], labels: bool) -> Iterator[str]:
+def _mislabelled(task: Task, rows: np.ndarray) -> Task:
+    """The rows in this mask all get the labels of the first row outside it."""
+    sources = np.where(rows, rows.argmin(), np.arange(len(task)))
+    return replace(task, labels={name: view.take(sources) for name, view in task.labels.items()})
+
+
+def _changed(
+    before: Mapping[str, Task], after: Mapping[str, Task], same: Callable[[Any, Any], bool], labels: bool
+) -> Iterator[str]:
     """The views and metadata, and perhaps labels, that differ by id."""
     for name, task in before.items():
         first = task.take(np.arange(0, len(task), max(len(task) // ROWS_COMPARED, 1)))
@@ -131,7 +167,7 @@ def _changed(before: Mapping[str, Task], after: Mapping[str, Task], labels: bool
             if not _same(first.rows[[column]], second.rows[[column]]):
                 yield f"The column {column!r} of {name!r}"
         for view in first.views:
-            if not _same(_contents(first.views[view]), _contents(second.views[view])):
+            if not same(_contents(first.views[view]), _contents(second.views[view])):
                 yield f"The view {view!r} of {name!r}"
         for target in first.labels if labels else ():
             if not _same(_contents(first.labels[target]), _contents(second.labels[target])):
@@ -149,6 +185,15 @@ def _same(first: Any, second: Any) -> bool:
     if first.shape != second.shape or first.dtype.kind != "f":
         return first.shape == second.shape and np.array_equal(first.astype(str), second.astype(str))
     return np.allclose(first, second, rtol=1e-3, atol=1e-4, equal_nan=True)
+
+
+def _same_rows(first: Any, second: Any) -> bool:
+    """As `_same`, but a view whose scale or correction is fitted to a sample of the file may drift a little."""
+    if isinstance(first, pd.DataFrame) or first.shape != second.shape or first.dtype.kind not in "fiu":
+        return _same(first, second)
+    first, second = (np.nan_to_num(values.astype(float), posinf=0, neginf=0) for values in (first, second))
+    between_rows = np.abs(first - np.random.default_rng(0).permutation(first)).sum()
+    return np.abs(first - second).sum() <= MOST_DRIFT * between_rows
 
 
 def _copies_of_labels(task: Task) -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 import contextlib
 import io
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -12,20 +12,24 @@ import pandas as pd
 
 from framework.components import locate
 from framework.config.composition import compose
+from framework.data.folds import Folds
 from framework.data.tables import open_table
 from framework.data.task import Task
 from framework.errors import MedalkitError, suggest
 from framework.plugins import installed_plugins
 from framework.runs.experiment import Config, Experiment
 from framework.runs.inference import StoredRun
+from framework.runs.members import train_members
 from framework.runs.planning import planned
-from framework.runs.runner import run_experiment
+from framework.runs.postprocessing import Named
+from framework.runs.runner import run_experiment, validate
 from framework.runs.scores import Outcome
+from framework.runs.store import writing
 
 
 @dataclass
 class Trial:
-    """Trains at most one fold, once, and writes only below `scratch`."""
+    """Its run has one fold, and it writes only below `scratch`."""
 
     config: Config
     scratch: Path
@@ -59,9 +63,19 @@ class Trial:
         return self.experiment.read_tasks()
 
     @cached_property
+    def folds(self) -> Folds:
+        return self.experiment.cv.make(next(iter(self.tasks[0].values())))
+
+    @cached_property
     def outcome(self) -> Outcome:
         with contextlib.redirect_stdout(io.StringIO()):
             return run_experiment(self.experiment.config)
+
+    def out_of_fold(self, train: Mapping[str, Task], folds: Folds) -> Named:
+        """Every member's and step's predictions, had the training tasks and their folds been these."""
+        with contextlib.redirect_stdout(io.StringIO()), writing(self.experiment.folder):
+            members = train_members(self.experiment, train, self.tasks[1], folds)
+            return validate(self.experiment, train, folds, members)[0]
 
     def stored_run(self) -> StoredRun:
         return StoredRun(self.outcome.folder, cache=self.experiment.config["data"]["cache"])

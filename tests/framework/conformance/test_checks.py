@@ -44,6 +44,14 @@ class Forgets(Member):
         return {"label": prediction_table(task, "label", np.eye(3)[[self.favourite] * len(task)])}
 
 
+class Unseeded(Member):
+    def fit(self, task, context):
+        self.shares_ = np.random.default_rng().dirichlet(np.ones(3))
+
+    def predict(self, task, context):
+        return {"label": prediction_table(task, "label", np.tile(self.shares_, (len(task), 1)))}
+
+
 class Shouts(TableCompetition):
     def submission(self, predictions, sample, metric):
         return super().submission(predictions, sample, metric).map(str.upper)
@@ -66,6 +74,7 @@ def part(name):
         (checks.no_group_across_folds, {"competition": {"group": "subject"}, "cv": {"kind": "stratified"}}, "several"),
         (checks.no_target_in_views, {"competition": {"views": {"v": part("PeeksAtTheFile")}}}, "changes when the"),
         (checks.no_target_in_views, {"competition": {"target": "amount"}}, "column 'x', gives the target away"),
+        (checks.blind_to_validation_labels, {"members": {"m": part("Unseeded")}}, "'m' predicts otherwise when tr"),
         (checks.independent_of_row_order, {"members": {"m": part("CountsRows")}}, "'m' predicts otherwise when"),
         (checks.save_and_load_equal, {"members": {"m": part("Forgets")}}, "'m' predicts otherwise once loaded"),
         (checks.submission_valid, {"competition": part("Shouts")}, "none of the classes"),
@@ -79,5 +88,5 @@ def test_a_check_names_the_fault(table_config, tmp_path, monkeypatch, check, sec
 
 def test_a_sound_experiment_passes_them_all(table_config, tmp_path):
     trial = Trial(table_config(competition={"group": "subject"}), tmp_path)
-    assert [check(trial) for check in CHECKS] == [None] * 6
+    assert [check(trial) for check in CHECKS] == [None] * 7
     assert trial.outcome.score > 0.8

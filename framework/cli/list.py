@@ -1,13 +1,16 @@
-"""`medalkit list`: what the installed plugins offer, and the settings of any one component."""
+"""`medalkit list`: what the installed plugins offer, and the settings of any one config or component."""
 
 import argparse
 import dataclasses
 import inspect
+import json
 import textwrap
 from collections.abc import Sequence
+from pathlib import Path
 
-from framework.components import locate_class, parameters
-from framework.config.search_path import group_options
+from framework.components import TARGET, locate_class, parameters
+from framework.config.search_path import config_folders, group_options
+from framework.errors import MedalkitError, suggest
 from framework.plugins import catalog, installed_plugins
 
 PRESETS = {"experiment=": "experiment", "+member@members.NAME=": "member", "+postprocess=": "postprocess"}
@@ -15,20 +18,27 @@ PRESETS = {"experiment=": "experiment", "+member@members.NAME=": "member", "+pos
 
 def main(arguments: Sequence[str]) -> None:
     parser = argparse.ArgumentParser(prog="medalkit list", description="Show what an experiment can name.")
-    parser.add_argument("name", nargs="?", metavar="NAME", help="show the settings of this component or dotted class")
+    parser.add_argument(
+        "name", nargs="?", metavar="NAME", help="a config, a component or a dotted class, to show its settings"
+    )
     parser.add_argument("-cd", "--config-dir", metavar="DIR", help="a folder of your own configs")
     options = parser.parse_args(arguments)
     if options.name:
-        _print_settings(locate_class(options.name))
-        return
+        _print_one(options.name, options.config_dir)
+    else:
+        _print_all(options.config_dir)
+
+
+def _print_all(config_dir: str | None) -> None:
     plugins, components = installed_plugins(), dict[str, list[str]]()
     for name, entry in catalog().items():
         components.setdefault(f"{entry.kind}s", []).append(name)
     demos = [name for name, plugin in plugins.items() if plugin.demo]
-    presets = {override: group_options(group, options.config_dir) for override, group in PRESETS.items()}
+    presets = {override: group_options(group, config_dir) for override, group in PRESETS.items()}
     _print_section("Installed", {"plugins": list(plugins), "demos": demos})
     _print_section("\nConfigs, to choose on the command line", presets)
-    _print_section("\nComponents, for _target_; `medalkit list NAME` shows one's settings", components)
+    _print_section("\nComponents, for _target_", components)
+    print("\n`medalkit list NAME` shows the settings of any config or component.")
 
 
 def _print_section(title: str, rows: dict[str, list[str]]) -> None:
@@ -37,21 +47,45 @@ def _print_section(title: str, rows: dict[str, list[str]]) -> None:
         print(textwrap.fill(", ".join(names), 100, initial_indent=f"  {label:<23}", subsequent_indent=" " * 25))
 
 
+def _print_one(name: str, config_dir: str | None) -> None:
+    """A name such as `lightgbm` is both a component and a config."""
+    folders = [*config_folders(), *([Path(config_dir)] if config_dir else [])]
+    files = [
+        path for folder in folders for group in PRESETS.values() if (path := folder / group / f"{name}.yaml").is_file()
+    ]
+    if name in catalog() or "." in name:
+        _print_settings(locate_class(name))
+    elif not files:
+        names = [*catalog(), *(option for group in PRESETS.values() for option in group_options(group, config_dir))]
+        raise MedalkitError(f"There is no config or component named {name!r}. {suggest(name, names)}")
+    for path in files:
+        print(f"# {path}\n{path.read_text(encoding='utf-8')}")
+
+
 def _print_settings(cls: type) -> None:
     print(f"{cls.__module__}.{cls.__qualname__}\n\n{inspect.getdoc(cls) or ''}\n")
     defaults = {name: parameter.default for name, parameter in parameters(cls).items()}
     for field in dataclasses.fields(cls) if dataclasses.is_dataclass(cls) else ():
         if field.name in defaults and field.default_factory is not dataclasses.MISSING:
             defaults[field.name] = field.default_factory()
-    print("\n".join(f"  {name}: {_as_written(value)}" for name, value in defaults.items()) or "It has no settings.")
+    print(
+        "\n".join(f"  {name}: {_as_written(value)}" for name, value in defaults.items()) or "It has no settings.",
+        end="\n\n",
+    )
 
 
 def _as_written(default: object) -> str:
     """As a config would give it."""
     if default is inspect.Parameter.empty:
         return "required"
-    if inspect.isclass(default):
-        return default.__name__
-    if isinstance(default, tuple):
+    if default is None or isinstance(default, bool):
+        return json.dumps(default)
+    if isinstance(default, tuple | list):
         return f"[{', '.join(map(_as_written, default))}]"
-    return "null" if default is None else str(default).lower() if isinstance(default, bool) else str(default)
+    if isinstance(default, dict):
+        return f"{{{', '.join(f'{key}: {_as_written(value)}' for key, value in default.items())}}}"
+    if isinstance(default, str | int | float):
+        return str(default)
+    cls = default if inspect.isclass(default) else type(default)
+    path = f"{cls.__module__}.{cls.__qualname__}"
+    return f"{{{TARGET}: {next((name for name, entry in catalog().items() if entry.path == path), path)}}}"

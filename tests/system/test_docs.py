@@ -268,6 +268,7 @@ def reader(table_data, data_for, tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(sys, "path", list(sys.path))
     for variable in HOST_VARIABLES:
         monkeypatch.delenv(variable, raising=False)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     resolve = composition.resolve
     for module in (composition, run_command):
         monkeypatch.setattr(module, "resolve", lambda composed: shrunk(resolve(composed)))

@@ -21,10 +21,12 @@ def test_it_names_experiments_presets_and_components(capsys):
         ("stems", ["stem: [[64, 5]]", "standardize: true"]),
         ("column_block", ["prefix: required"]),
         ("sklearn.svm.SVC", ["kernel: rbf"]),
+        ("tables", ["views: {table: {_target_: columns}}"]),
+        ("examples/table", ["trees: {rounds: 2000, patience: 50}"]),
         ("accuracy", ["It has no settings."]),
     ],
 )
-def test_it_shows_a_components_settings_as_a_config_gives_them(name, lines, capsys):
+def test_it_shows_settings_as_a_config_gives_them(name, lines, capsys):
     assert set(lines) <= {line.strip() for line in listed(capsys, name).splitlines()}
 
 

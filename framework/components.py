@@ -13,6 +13,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal, NewType
 
+from framework import trust
 from framework.errors import MedalkitError, suggest
 from framework.plugins import catalog
 
@@ -37,6 +38,7 @@ def locate(name: str) -> Any:
     """The object that a short name or a dotted path stands for."""
     check_name(name)
     path = catalog()[name].path if name in catalog() else name
+    trust.check_importable(path)
     try:
         return pkgutil.resolve_name(path)
     except (ImportError, ValueError) as error:
@@ -51,7 +53,21 @@ def locate(name: str) -> Any:
 def locate_class(name: str) -> type:
     if not inspect.isclass(found := locate(name)):
         raise MedalkitError(f"{name} is not a class, and a config never calls a function. For a pipeline, give a list.")
+    trust.check_class(found)
     return found
+
+
+def check_names(config: Any, run: Path | None = None, never_built: abc.Collection[str] = ()) -> None:
+    """Refuse any class or function that a config may not name. That of a stored `run` may name only installed code."""
+
+    def installed(name: str) -> str:
+        if run and name not in catalog():
+            trust.check_installed(name, run)
+        return name
+
+    for node in (node for _, node in walk(config) if node[TARGET] not in never_built):
+        for name in _marked(locate_class(installed(node[TARGET])), node, FunctionPath):
+            trust.check_function(locate(installed(node[name])), node[name])
 
 
 def build(node: Any) -> Any:
@@ -85,9 +101,13 @@ def parameters(cls: type) -> dict[str, inspect.Parameter]:
 def settings_of_type(config: Any, marker: Any) -> Iterator[tuple[str, Any]]:
     """The keys and values of all settings annotated with a marker such as `ExistingFile`."""
     for path, node in walk(config):
-        for name, parameter in parameters(locate_class(node[TARGET])).items():
-            if node.get(name) and marker in (parameter.annotation, *typing.get_args(parameter.annotation)):
-                yield f"{path}.{name}", node[name]
+        yield from ((f"{path}.{name}", node[name]) for name in _marked(locate_class(node[TARGET]), node, marker))
+
+
+def _marked(cls: type, node: Mapping[str, Any], marker: Any) -> Iterator[str]:
+    for name, parameter in parameters(cls).items():
+        if node.get(name) and marker in (parameter.annotation, *typing.get_args(parameter.annotation)):
+            yield name
 
 
 def signature_problems(

@@ -1,11 +1,27 @@
-"""The error that users are meant to read, and help with wording it."""
+"""The errors that users are meant to read, and help with wording them."""
 
 import difflib
+import errno
 from collections.abc import Iterable
+
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+TRACEBACK_NOTE = "The traceback is in"
 
 
 class MedalkitError(ValueError):
     """A problem with the input or the settings. The message names the place and the fix."""
+
+
+class DamagedFile(MedalkitError):
+    """A file that medalkit wrote is no longer whole. Its one argument is the path."""
+
+    def __str__(self) -> str:
+        return f"{self.args[0]} is damaged or missing. Copy it again, or delete it and repeat what wrote it."
+
+
+def printable(text: str) -> str:
+    """The text with its control characters spelt out, since a terminal would obey them."""
+    return "".join(c if c.isprintable() or c == "\n" else c.encode("unicode_escape").decode() for c in text)
 
 
 def listing(names: Iterable[object], most: int = 8) -> str:

@@ -9,10 +9,12 @@ import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from types import ModuleType
-from typing import Any, TypeGuard
+from typing import Any
 
 import numpy as np
 import pandas as pd
+
+from framework.trust import is_own_code
 
 
 def digest(*parts: Any) -> str:
@@ -70,21 +72,16 @@ def _file(module: ModuleType | None) -> str:
     return path if path.endswith(".py") else ""
 
 
-def _is_editable(module: ModuleType | None) -> TypeGuard[ModuleType]:
-    is_standard = module is None or module.__name__.partition(".")[0] in sys.stdlib_module_names
-    return bool(_file(module)) and not is_standard and "-packages" not in _file(module)
-
-
 @functools.cache
 def _editable_imports(module: ModuleType) -> list[ModuleType]:
     names = []
-    for node in ast.parse(Path(_file(module)).read_bytes()).body if _is_editable(module) else ():
+    for node in ast.parse(Path(_file(module)).read_bytes()).body if is_own_code(module) else ():
         if isinstance(node, ast.Import):
             names += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom):
             parent = importlib.util.resolve_name("." * node.level + (node.module or ""), module.__package__)
             names += [parent, *(f"{parent}.{alias.name}" for alias in node.names)]
-    return list(filter(_is_editable, map(sys.modules.get, names)))
+    return [sys.modules[name] for name in names if is_own_code(sys.modules.get(name))]
 
 
 def _compiled(value: Any) -> Any:

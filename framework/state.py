@@ -1,5 +1,6 @@
 """Fitted state on disk as JSON, safetensors and Parquet, which load without running code."""
 
+import functools
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ import pandas as pd
 import safetensors.numpy
 
 from framework.errors import MedalkitError
-from framework.files import read_json, write_json
+from framework.files import read_json, reading, write_json
 
 
 class Stateful:
@@ -22,7 +23,7 @@ class Stateful:
         return {name: value for name, value in vars(self).items() if name.endswith("_")}
 
     def set_state(self, state: Mapping[str, Any]) -> None:
-        vars(self).update(state)
+        vars(self).update({name: value for name, value in state.items() if name.endswith("_")})  # never a setting
 
     def save(self, folder: Path) -> None:
         write_state(folder, self.get_state())
@@ -80,8 +81,10 @@ def write_state(folder: Path, state: Any) -> None:
 
 
 def read_state(folder: Path) -> Any:
-    tensors = folder / "state.safetensors"
-    arrays = safetensors.numpy.load_file(tensors) if tensors.exists() else {}
+    @functools.cache
+    def arrays() -> dict[str, np.ndarray]:
+        with reading(folder / "state.safetensors") as path:
+            return safetensors.numpy.load_file(path)
 
     def decode(value: Any) -> Any:
         match value:
@@ -94,9 +97,14 @@ def read_state(folder: Path) -> Any:
             case {"objects": items}:
                 return np.array(items, dtype=object)
             case {"array": key}:
-                return arrays[key]
+                return arrays()[key]
             case {"frame": int(number)}:
-                return pd.read_parquet(folder / f"state-{number}.parquet")
+                return read_frame(folder / f"state-{number}.parquet")
         return value
 
     return decode(read_json(folder / "state.json"))
+
+
+def read_frame(path: Path) -> pd.DataFrame:
+    with reading(path):
+        return pd.read_parquet(path)

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from framework.errors import MedalkitError
+from framework.errors import MedalkitError, printable
 
 
 def main(arguments: Sequence[str]) -> None:
@@ -50,5 +50,5 @@ def main(arguments: Sequence[str]) -> None:
     print(f"{'That is too slow. ' * (seconds > KAGGLE_SECONDS)}About {found.most_rows:,} rows fit.")
     if not options.user:
         print("Replace YOUR-USERNAME in the two metadata files, or export with --user.")
-    print(f"To upload, for the competition {competition}:")
+    print(printable(f"To upload, for the competition {competition}:"))
     print(f"  kaggle datasets create -p {out} --dir-mode zip\n  kaggle kernels push -p {out}")

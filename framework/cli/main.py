@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
 
+from framework.cli.failures import explained
 from framework.errors import MedalkitError, suggest
 from framework.plugins import Command, installed_plugins
 
@@ -44,16 +45,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser.add_argument("--version", action="version", version=version("medalkit"))
     parser.add_argument("command", help=argparse.SUPPRESS)
     command = parser.parse_args(arguments[:1] or ["--help"]).command
-    try:
+
+    def start() -> None:
         if command not in commands:
             raise MedalkitError(f"There is no command {command!r}. {suggest(command, commands)}")
         if command in SEE_LOCAL_FILES and str(Path.cwd()) not in sys.path:
             sys.path.append(str(Path.cwd()))
         importlib.import_module(commands[command].module).main(arguments[1:])
-    except (MedalkitError, OSError) as error:
-        print(f"Error: {error}", *getattr(error, "__notes__", ()), sep="\n", file=sys.stderr)
-        return 2
-    except KeyboardInterrupt:
-        print("Interrupted. Finished work is kept, and the same command resumes.", file=sys.stderr)
-        return 130
-    return 0
+
+    return explained(start)

@@ -13,6 +13,7 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.errors import HydraException
 from omegaconf import DictConfig
 
+from framework.cli.failures import explained
 from framework.config.composition import compose_unresolved, quote_paths, resolve
 from framework.config.search_path import ROOT_PACKAGE, register_search_path
 from framework.errors import MedalkitError
@@ -71,11 +72,10 @@ def _sweep(overrides: list[str]) -> list[list[str]]:
 def _sweep_job(composed: DictConfig) -> float:
     config = resolve(composed)
     config["run"]["dir"] = HydraConfig.get().runtime.output_dir
-    try:
-        return run(config)
-    except MedalkitError as error:
-        print(f"Error: {error}", file=sys.stderr)
-        raise SystemExit(2) from error
+    scores: list[float] = []
+    if status := explained(lambda: scores.append(run(config))):  # Hydra would print a traceback
+        raise SystemExit(status)
+    return scores[0]
 
 
 def _hand_to_hydra(arguments: list[str]) -> None:

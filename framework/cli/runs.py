@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 
-from framework.errors import MedalkitError
+from framework.errors import MedalkitError, printable
 from framework.runs.leaderboard import Entry, differences, find_runs, read_entries, record_public_score
 
 HEADINGS = ("Run", "Out of fold", "Fold s.d.", "Public", "Training", "Settings that differ")
@@ -37,12 +37,12 @@ def main(arguments: Sequence[str]) -> None:
         )
         boards.setdefault(entry.metric + "".join(remarks), []).append(entry)
     for title, entries in boards.items():
-        print(f"{title} ({'higher' if entries[0].greater_is_better else 'lower'} is better)")
+        print(printable(title), f"({'higher' if entries[0].greater_is_better else 'lower'} is better)")
         print(_table(sorted(entries, key=lambda entry: entry.rank), options.wide), end="\n\n")
     if unfinished := [str(run) for run in runs if not (run / "metrics.json").exists()]:
-        print(f"Unfinished: {', '.join(unfinished)}")
+        print("Unfinished:", printable(", ".join(unfinished)))
     if len(runs) == 2 and runs == folders:
-        print(_verdict(runs[0], runs[1], metrics[-1].removeprefix("metric=") if metrics else None))
+        print(printable(_verdict(runs[0], runs[1], metrics[-1].removeprefix("metric=") if metrics else None)))
 
 
 def _table(entries: list[Entry], wide: bool) -> str:
@@ -55,7 +55,7 @@ def _table(entries: list[Entry], wide: bool) -> str:
     lines = (
         "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:-1], widths[1:-1]), row[-1]]).rstrip() for row in rows
     )
-    return "\n".join("".join(filter(str.isprintable, line)) for line in lines)  # a terminal obeys control characters
+    return printable("\n".join(lines))
 
 
 def _verdict(first: Path, second: Path, metric: str | None) -> str:

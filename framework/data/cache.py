@@ -14,9 +14,9 @@ from typing import Any
 import numpy as np
 import platformdirs
 from filelock import FileLock
-from safetensors import SafetensorError
 
 from framework.data.views import View
+from framework.errors import MedalkitError
 from framework.files import atomic
 from framework.fingerprints import digest, source_digest
 from framework.state import read_state, write_state
@@ -54,7 +54,7 @@ class Cache:
         entry = slot / digest(version, source_digest(Path(__file__).parent))
         slot.mkdir(parents=True, exist_ok=True)
         with FileLock(slot / "lock"):
-            with suppress(OSError, ValueError, EOFError, SafetensorError):
+            with suppress(OSError, ValueError, EOFError):
                 return _read(entry)
             contents = build()
             for outdated in filter(Path.is_dir, slot.iterdir()):
@@ -71,6 +71,8 @@ class Cache:
             if (size := size + chunk.nbytes) > IN_MEMORY_BYTES:
                 break
         else:
+            if not held:
+                raise MedalkitError("A table has a header but no rows. Check the train and test files.")
             return np.concatenate(held)
         self.folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryFile(dir=self.folder) as file:

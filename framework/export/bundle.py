@@ -1,5 +1,6 @@
 """Puts an export together, and keeps it only if it verifies."""
 
+import re
 import shutil
 import sys
 from dataclasses import asdict
@@ -20,6 +21,7 @@ OWN_NAMES = (
 )
 # Another version of these libraries gives an adapter slightly different pixels or features.
 PINNED_BY_ADAPTER = {"framework.data.adapters.image_files": "pillow", "framework.features.frozen": "timm"}
+PINNED_BY_JOB = ("timm", "scikit-learn", "skops")
 
 
 def export(
@@ -32,14 +34,9 @@ def export(
         raise MedalkitError(f"This competition asks one row at a time, but {run.folder} was not validated as a stream.")
     with atomic(folder.resolve()) as draft:
         Result(run.folder).copy_for_prediction(draft / "run")
-        modules = {
-            name
-            for config in draft.glob("run/**/result/config.yaml")
-            for name in named_modules(Result(config.parents[1]).config)
-        }
-        libraries = libraries_to_ship(
-            copy_code(modules, draft / "code"), _adapter_versions(modules) | _versions(draft / "run")
-        )
+        modules = _modules(run)
+        pinned = _adapter_versions(modules) | _versions(draft / "run")
+        libraries = libraries_to_ship(copy_code(modules, draft / "code"), pinned)
         if wheels:
             download_wheels(libraries, draft / "wheels")
         shutil.copyfile(Path(__file__).with_name("solution.py"), draft / "solution.py")
@@ -59,6 +56,10 @@ def _check_replaceable(folder: Path) -> None:
         )
 
 
+def _modules(run: StoredRun) -> set[str]:
+    return named_modules(run.experiment).union(*map(_modules, run.sources.values()))
+
+
 def _adapter_versions(modules: set[str]) -> dict[str, str]:
     return {name: metadata.version(name) for module, name in PINNED_BY_ADAPTER.items() if module in modules}
 
@@ -68,6 +69,8 @@ def _versions(run: Path) -> dict[str, str]:
     versions: dict[str, str] = {}
     for path in run.rglob("job.json"):
         for name, version in read_json(path)["versions"].items():
+            if name not in PINNED_BY_JOB or not re.fullmatch(r"[\w.+!]+", version):  # pip will fetch and install it
+                raise MedalkitError(f"{path.relative_to(run)} asks for {name} {version}, which no job needs.")
             if versions.setdefault(name, version) != version:
                 raise MedalkitError(
                     f"Some models were trained with {name} {version} and some with {versions[name]}, and Kaggle can "

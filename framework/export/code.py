@@ -15,7 +15,7 @@ from packaging.utils import canonicalize_name
 
 from framework.components import TARGET, FunctionPath, locate, settings_of_type, walk
 from framework.plugins import ENTRY_POINT_GROUP, catalog
-from framework.runs.experiment import Config
+from framework.runs.experiment import Experiment
 
 # Taken to be in Kaggle's notebook image. Any other library goes along in the version that is installed here.
 ON_KAGGLE = (
@@ -27,14 +27,13 @@ NOT_FOR_PREDICTION = ("cli", "conf", "config", "export", "report", "training")
 NEVER_SHIPPED = ("medalkit", "hydra-core", "lightning", "omegaconf")
 
 
-def named_modules(config: Config) -> set[str]:
-    """The modules of the components and functions that a config names."""
-    config = {key: config[key] for key in ("competition", "metric", "members", "postprocess")}
+def named_modules(experiment: Experiment) -> set[str]:
+    """The modules of the components and functions that an experiment names."""
+    config = experiment.components
     names = [node[TARGET] for _, node in walk(config)] + [name for _, name in settings_of_type(config, FunctionPath)]
-    names += [config["metric"]] if isinstance(config["metric"], str) else []
     plugins = {catalog()[name].plugin for name in names if name in catalog()}
     registering = {point.module for point in metadata.entry_points(group=ENTRY_POINT_GROUP) if point.name in plugins}
-    return {locate(name).__module__ for name in names} | registering
+    return {getattr(locate(name), "__module__", "numpy") for name in names} | registering  # a ufunc may have none
 
 
 def copy_code(modules: set[str], destination: Path) -> set[str]:

@@ -79,18 +79,8 @@ def dataset_name(folder: Path) -> str:
 def download_wheels(libraries: Mapping[str, str], folder: Path) -> None:
     if not libraries:
         return
-    command = [
-        sys.executable,
-        "-m",
-        "pip",
-        "download",
-        "--quiet",
-        "--no-deps",
-        "--only-binary=:all:",
-        "--dest",
-        str(folder),
-    ]
-    command += ["--python-version", PYTHON, *(f"--platform={platform}" for platform in PLATFORMS)]
+    command = [sys.executable, "-P", "-m", "pip", "download", "--quiet", "--no-deps", "--only-binary=:all:"]
+    command += [f"--dest={folder}", f"--python-version={PYTHON}", *(f"--platform={name}" for name in PLATFORMS)]
     result = subprocess.run([*command, *map("==".join, libraries.items())], capture_output=True, text=True, check=False)
     if result.returncode:
         raise MedalkitError(

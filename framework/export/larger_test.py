@@ -10,6 +10,7 @@ from framework.data.competition import Competition
 from framework.data.folder import DataFolder
 from framework.data.tables import Table
 from framework.data.task import Task
+from framework.errors import MedalkitError
 
 SUFFIX = "00b2"
 
@@ -32,6 +33,8 @@ def write_larger_test(competitions: list[Competition], data: DataFolder, folder:
         competition.sample(watched, task)
     ids, groups = _new_names(task)
     for name, table in watched.opened.items():
+        if not (folder / name).resolve().is_relative_to(folder.resolve()):
+            raise MedalkitError(f"The run reads {name}, which lies outside data.dir and would not be found on Kaggle.")
         cells = table.text(table.columns)
         renamed = {key: names for key in cells if (names := _names_in(cells[key], ids, groups))}
         if renamed or len(cells) == len(task):  # not a look-up table of something else

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
+import joblib
 import numpy as np
 import pandas as pd
 import scipy.sparse
@@ -19,20 +20,12 @@ from sklearn.utils.validation import has_fit_parameter
 from threadpoolctl import threadpool_limits
 
 from framework.data.task import Task, prediction_table
-from framework.errors import MedalkitError, listing
+from framework.errors import MedalkitError
+from framework.models.estimator_files import load_estimators
 from framework.models.member import Context, Member
 from framework.models.tabular import TableEncoding, check_flat, gather, row_weights
 
 SMALL_MATRIX = 5_000_000
-TRUSTED_PACKAGES = (
-    "sklearn.",
-    "numpy.",
-    "scipy.sparse.",
-    "scipy.special.",
-    "pandas.",
-    "collections.",
-    "builtins.bytearray",
-)
 
 
 @dataclass(kw_only=True)
@@ -98,12 +91,13 @@ class Estimator(Member):
 
     def predict(self, task: Task, context: Context) -> dict[str, pd.DataFrame]:
         features, target = self._features(task), task.target(self.target_)
-        if target.has_classes:
-            values = self._probabilities(self.models[0], features, len(target.columns))
-        elif target.kind == "multilabel":
-            values = np.column_stack([self._probabilities(model, features, 2)[:, 1] for model in self.models])
-        else:
-            values = np.column_stack([model.predict(features) for model in self.models])
+        with joblib.parallel_config("sequential"):  # a forest's threads add up their trees in no fixed order
+            if target.has_classes:
+                values = self._probabilities(self.models[0], features, len(target.columns))
+            elif target.kind == "multilabel":
+                values = np.column_stack([self._probabilities(model, features, 2)[:, 1] for model in self.models])
+            else:
+                values = np.column_stack([model.predict(features) for model in self.models])
         return {self.target_: prediction_table(task, self.target_, values)}
 
     def save(self, folder: Path) -> None:
@@ -114,17 +108,10 @@ class Estimator(Member):
         skops.io.dump(self.models, folder / "models.skops", compression=zipfile.ZIP_STORED)
 
     def load(self, folder: Path) -> None:
-        import skops.io
-
         super().load(folder)
         self.encoding = TableEncoding()
         self.encoding.load(folder / "encoding")
-        path = folder / "models.skops"
-        named = tuple(f"{type(part).__module__.partition('.')[0]}." for part in _parts(self.template))
-        types = skops.io.get_untrusted_types(file=path)
-        if foreign := [name for name in types if not name.startswith(TRUSTED_PACKAGES + named)]:
-            raise MedalkitError(f"{path} holds {listing(foreign)}, from no package that the member's config names.")
-        self.models = skops.io.load(path, trusted=types)
+        self.models = load_estimators(folder / "models.skops", _parts(self.template))
 
     def _features(self, task: Task, fit: bool = False) -> Any:
         dense = _dense(task, self.views_)

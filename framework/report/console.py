@@ -5,6 +5,7 @@ import math
 from rich import box
 from rich.table import Table
 
+from framework.errors import printable
 from framework.report.progress import console
 from framework.runs.scores import Outcome, Score
 
@@ -33,13 +34,13 @@ def print_outcome(outcome: Outcome) -> None:
     for column in scores.columns:
         column.overflow = "fold"
     for score in outcome.scores.values():
-        scores.add_row(*score_cells(score), style="bold" if score.name == outcome.final else None)
+        scores.add_row(*map(printable, score_cells(score)), style="bold" if score.name == outcome.final else None)
     out.print(scores)
     shares = outcome.class_shares()
     if shares is not None and len(shares) <= MOST_CLASSES_PRINTED:
         table = Table("Class", "Training share", "Predicted test share", box=box.SIMPLE_HEAD)
         for name, training, predicted in shares.itertuples():
-            table.add_row(name, f"{training:.1%}", f"{predicted:.1%}")
+            table.add_row(printable(name), f"{training:.1%}", f"{predicted:.1%}")
         out.print(table)
     lines = [
         *(f"{name}: {figure(value)}" for name, value in outcome.extra_scores.items()),
@@ -47,4 +48,4 @@ def print_outcome(outcome: Outcome) -> None:
         f"Submission: {outcome.folder / 'submission.csv'}",
         f"Report: {outcome.folder / 'report.html'}",
     ]
-    out.print("\n".join(lines), soft_wrap=True)
+    out.print(printable("\n".join(lines)), soft_wrap=True)

@@ -2,13 +2,15 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from framework.files import read_json
+from framework.errors import DamagedFile
+from framework.files import read_json, reading
 from framework.report.charts import Axis, Plot
 from framework.report.console import score_cells
 from framework.runs.bootstrap import Bootstrap, interval
@@ -65,8 +67,8 @@ def learning_curves(run: Path, members: Mapping[str, TrainedMember]) -> dict[str
     plots: dict[str, Plot] = {}
     for name, member in members.items():
         for job in member.jobs[:MOST_CURVES]:
-            if (path := run / job.path / CURVE_FILE).exists():
-                curve = pd.read_csv(path, index_col="step").drop(columns="learning_rate", errors="ignore")
+            with suppress(DamagedFile), reading(run / job.path / CURVE_FILE) as path:  # only networks have one
+                curve = pd.read_csv(path, index_col="step", dtype=float).drop(columns="learning_rate", errors="ignore")
                 for key, values in curve.items():
                     label = "training loss" if key == "loss" else str(key).replace("_", " ")
                     plot = plots.setdefault(f"{name}: {label}", Plot("epoch", label))

@@ -9,6 +9,8 @@ from typing import Self
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
+from framework.errors import printable
+
 
 def console() -> Console:
     """Users' names and labels are printed as they are, never as markup."""
@@ -46,7 +48,7 @@ class JobProgress:
     def announce(self, line: str) -> None:
         if line not in self.announced:
             self.announced.add(line)
-            self.console.print(line, soft_wrap=True)
+            self.console.print(printable(line), soft_wrap=True)
 
     def arrived(self, member: str, title: str, seconds: float) -> None:
         """Count a job that another process has finished."""
@@ -65,7 +67,6 @@ class JobProgress:
         self.finished[member] += 1
         if stored:  # instant, so it must not count towards the speed
             self.bars.reset(bar, completed=self.finished[member])
-            self.announce(f"{member}: reusing finished jobs.")
         elif self.bars.disable:
             seconds, left = time.monotonic() - started, self.totals[member] - self.finished[member]
             self.announce(f"{title}: {seconds:.1f} s" + (f", about {seconds * left:.0f} s left" if left else ""))

@@ -9,13 +9,11 @@ import pandas as pd
 
 from framework.components import (
     TARGET,
-    FunctionPath,
+    check_names,
     fits,
     is_component,
-    locate,
     locate_class,
     missing_files,
-    settings_of_type,
     signature_problems,
     walk,
 )
@@ -59,6 +57,7 @@ def check_config(experiment: Experiment) -> None:
 
 def _sections(experiment: Experiment) -> Iterator[str]:
     config = experiment.config
+    yield from (f"{key}: It takes no {TARGET}." for key in ("cv", "hardware") if is_component(config[key]))
     yield from signature_problems(CrossValidation, config["cv"], "cv")
     yield from signature_problems(Hardware, config["hardware"], "hardware")
     for key, least in (("seed", 0), ("seeds", 1)):
@@ -99,9 +98,8 @@ def _components(experiment: Experiment) -> Iterator[str]:
 
 
 def _references(experiment: Experiment) -> Iterator[str]:
-    yield from missing_files(experiment.config)
-    for _, function in settings_of_type(experiment.config, FunctionPath):
-        locate(function)
+    yield from missing_files(experiment.components)
+    check_names(experiment.components)
     known = list(experiment.members)
     for step in experiment.steps:
         if not fits(step.inputs, list[str] | None):

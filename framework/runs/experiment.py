@@ -115,6 +115,12 @@ class Experiment:
 
     config: Config
 
+    @property
+    def components(self) -> dict[str, Any]:
+        """The sections that name code."""
+        sections = {key: self.config[key] for key in ("competition", "metric", "members", "postprocess")}
+        return sections | ({"metric": self.metric_config} if sections["metric"] else {})
+
     @cached_property
     def competition(self) -> Competition:
         return build(self.config["competition"])

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from framework.components import check_names
 from framework.data.submission import checked_submission
 from framework.data.task import Task
 from framework.errors import MedalkitError
@@ -15,7 +16,7 @@ from framework.runs.experiment import Experiment, MemberPlan, by_name
 from framework.runs.isolation import call
 from framework.runs.jobs import Job, Tables, combine, partition_of, predict, predicts_test
 from framework.runs.postprocessing import FittedStep, Named, apply_steps, evidence_for
-from framework.runs.result import Result
+from framework.runs.result import BLENDED, Result
 from framework.runs.stream import LiveMember, Stream
 
 
@@ -30,16 +31,16 @@ class StoredRun:
         result, config, self.manifest = self.folder / "result", stored.config, stored.manifest
         data = {"dir": data_dir or config["data"]["dir"], "cache": cache}
         self.experiment = Experiment(config | {"data": data, "hardware": {"device": device}, "run": {"dir": folder}})
+        check_names(self.experiment.components, self.folder, never_built=[BLENDED])
+        stored.checked_parts()
         self.experiment.competition.load(result / "competition")
-        self.sources = {
-            name: StoredRun(self.folder / "sources" / name, data["dir"], cache, device) for name in stored.sources
-        }
+        self.sources = {name: StoredRun(run.folder, data["dir"], cache, device) for name, run in stored.sources.items()}
         self._check_predicts()
         self.steps = []
         for plan in self.experiment.steps:
-            step = plan.build()
-            step.load(result / "steps" / plan.name)
-            self.steps.append(FittedStep(plan.name, self.manifest["steps"][plan.name]["inputs"], step))
+            fitted = FittedStep(plan.name, self.manifest["steps"][plan.name]["inputs"], plan.build())
+            fitted.step.load(result / "steps" / plan.name)
+            self.steps.append(fitted)
 
     @property
     def is_streamed(self) -> bool:

@@ -1,9 +1,11 @@
 """Keeps libraries that clash with torch out of its process."""
 
+import os
 import sys
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from framework.processes import serve
 from framework.runs.experiment import MemberPlan
 
 Result = TypeVar("Result")
@@ -22,4 +24,5 @@ def call(plan: MemberPlan, function: Callable[..., Result], *arguments: Any) -> 
         return function(*arguments)
     from joblib.externals.loky import get_reusable_executor
 
-    return get_reusable_executor(max_workers=1).submit(function, *arguments).result()
+    executor = get_reusable_executor(max_workers=1, initializer=serve, initargs=(os.getpid(),))
+    return executor.submit(function, *arguments).result()

@@ -11,8 +11,8 @@ import pandas as pd
 from framework.components import TARGET, ExistingFile, FunctionPath, locate, settings_of_type, walk
 from framework.data.folds import Folds
 from framework.data.task import Predictions, Task, prediction_table
-from framework.errors import MedalkitError, listing
-from framework.files import read_json
+from framework.errors import DamagedFile, MedalkitError, listing
+from framework.files import check_sizes, read_json
 from framework.fingerprints import code_digest, digest, source_digest
 from framework.models.member import Context, Member
 from framework.runs.experiment import Experiment, MemberPlan
@@ -37,12 +37,19 @@ class Job:
         return ", ".join([self.member, *filter(None, [self.partition]), where, f"seed {self.seed}"])
 
     def is_done(self, run: Path) -> bool:
-        return (run / self.path).is_dir()
+        """A job whose files are damaged is not."""
+        try:
+            check_sizes(run / self.path / "model")
+            self.seconds(run)
+        except DamagedFile:
+            return False
+        return True
 
     def seconds(self, run: Path) -> float:
         return read_json(run / self.path / "job.json")["seconds"]
 
     def load(self, plan: MemberPlan, run: Path) -> Member:
+        check_sizes(run / self.path / "model")
         member = plan.build()
         member.load(run / self.path / "model")
         return member

@@ -5,17 +5,25 @@ from typing import Any
 
 import yaml
 
-from framework.errors import MedalkitError
-from framework.files import read_json
+from framework.errors import DamagedFile, MedalkitError
+from framework.files import read_json, reading
 
 FORMAT = 1
-OWN_NAMES = ("config.yaml", "metrics.json", "submission.csv", "report.html", "result", "jobs", "folds", "sources")
+TRACEBACK_FILE = "traceback.txt"
+OWN_NAMES = (
+    *("config.yaml", "metrics.json", "submission.csv", "report.html", TRACEBACK_FILE),
+    *("result", "jobs", "folds", "sources"),
+)
 
 
 def check_format(folder: Path) -> None:
     if not (folder / "run.json").is_file():
         raise MedalkitError(f"{folder} is not a run, as it has no run.json. Name a folder that was a run.dir.")
-    if (found := read_json(folder / "run.json")["format"]) > FORMAT:
+    try:
+        found = int(read_json(folder / "run.json")["format"])
+    except (ValueError, KeyError, TypeError) as error:
+        raise MedalkitError(f'{folder / "run.json"} is damaged. Write {{"format": {FORMAT}}} in it.') from error
+    if found > FORMAT:
         raise MedalkitError(f"{folder} has run format {found}, and this medalkit reads up to {FORMAT}. Upgrade it.")
 
 
@@ -27,4 +35,8 @@ def check_finished(folder: Path) -> None:
 
 def read_config(folder: Path) -> dict[str, Any]:
     """The config of the run's last finished experiment, as plain values."""
-    return yaml.load((folder / "result/config.yaml").read_bytes(), yaml.CSafeLoader)
+    with reading(folder / "result/config.yaml") as path:
+        config = yaml.load(path.read_bytes(), yaml.CSafeLoader)
+        if "run" not in config:  # it is written last, since half a YAML file still parses
+            raise DamagedFile(path)
+    return config

@@ -11,9 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import yaml
-
-from framework.errors import MedalkitError
+from framework.errors import MedalkitError, printable
 from framework.files import read_json, write_json
 from framework.runs.layout import check_finished, read_config
 
@@ -61,8 +59,8 @@ def read_entries(runs: Sequence[Path]) -> Iterator[Entry]:
         try:
             if (run / "metrics.json").exists():
                 yield _entry(run)
-        except (OSError, ValueError, KeyError, TypeError, yaml.YAMLError) as error:
-            warnings.warn(f"The run {run} is left out, as it cannot be read: {error!r}", stacklevel=1)
+        except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+            warnings.warn(printable(f"The run {run} is left out, as it cannot be read: {error}"), stacklevel=1)
 
 
 def _entry(run: Path) -> Entry:

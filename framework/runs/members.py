@@ -71,14 +71,17 @@ def _run_all(
     experiment: Experiment, settings: JobSettings, works: list[Work], data: Mapping[str, MemberData]
 ) -> Results:
     run, results = experiment.folder, {}
-    elsewhere = [work for work in works if not work.job.is_done(run)] if settings.is_parallel else []
+    done = dict.fromkeys(work.job for work in works if work.job.is_done(run))
+    elsewhere = [work for work in works if work.job not in done] if settings.is_parallel else []
     with JobProgress([work.job.member for work in works]) as progress:
+        if done:
+            progress.announce(f"{', '.join(dict.fromkeys(job.member for job in done))}: reusing finished jobs.")
         for job, result in settings.run(elsewhere, data, run):
             results[job] = result
             progress.arrived(job.member, str(job), job.seconds(run))
         for work in works:
             if (job := work.job) not in results:
-                with progress.job(job.member, str(job), job.is_done(run)) as report:
+                with progress.job(job.member, str(job), job in done) as report:
                     context = None if is_isolated(work.plan) else Context(progress=report, announce=progress.announce)
                     results[job] = work.run(data[job.member], run, context)
     return {work.job: results[work.job] for work in works}  # a mean's last digits depend on the order

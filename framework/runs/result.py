@@ -15,10 +15,10 @@ from framework.data.folds import Folds
 from framework.data.task import Predictions, Target, Task
 from framework.data.views import ArrayView
 from framework.errors import MedalkitError, suggest
-from framework.files import read_json
+from framework.files import check_sizes, read_json
 from framework.plugins import catalog
 from framework.runs.layout import check_finished, read_config
-from framework.state import read_state, write_state
+from framework.state import read_frame, read_state, write_state
 
 BLENDED = "framework.runs.blending.Blended"
 
@@ -68,11 +68,11 @@ class Result:
 
     @property
     def sample(self) -> pd.DataFrame:
-        return pd.read_parquet(self.folder / "result/rows/sample.parquet")
+        return read_frame(self.folder / "result/rows/sample.parquet")
 
     @cached_property
     def folds(self) -> Folds:
-        table, settings = pd.read_parquet(self.folder / "result/folds.parquet"), self.manifest["folds"]
+        table, settings = read_frame(self.folder / "result/folds.parquet"), self.manifest["folds"]
         return Folds(table, self.submitted.name, tuple(settings["used"]), settings["forward"])
 
     def predictions(self, side: str, name: str | None = None) -> Predictions:
@@ -80,7 +80,7 @@ class Result:
         name, known = name or self.manifest["final"], self.manifest["predictions"]
         if name not in known:
             raise MedalkitError(f"The run {self.folder} has no predictions named {name!r}. {suggest(name, known)}")
-        table = pd.read_parquet(self._inside(f"result/{side}/{known[name]['file']}"))
+        table = read_frame(self.inside(f"result/{side}/{known[name]['file']}"))
         return Predictions(known[name]["task"], known[name]["target"], table)
 
     def trusted(self, kind: str, named: str | None) -> dict[str, Any]:
@@ -101,13 +101,21 @@ class Result:
 
     def copy_for_prediction(self, destination: Path) -> None:
         """A run that can predict and nothing more: it has no labels, and only the models that the test needs."""
-        paths = ["run.json", "result/config.yaml", "result/manifest.json", "result/competition", "result/steps"]
-        paths += [f"{job}/{name}" for job in self.test_jobs for name in ("model", "job.json")]
-        paths += [f"sources/{path}" for path in self.sources]
-        for path in paths:
-            source = self._inside(path)
-            for file in filter(Path.is_file, [source, *source.rglob("*")]):
-                _link_or_copy(self._inside(file.relative_to(self.folder)), destination / file.relative_to(self.folder))
+        paths = ["run.json", "result/config.yaml", "result/manifest.json", *self.checked_parts()]
+        paths += [f"{job}/job.json" for job in self.test_jobs]
+        for path in map(self.inside, paths):
+            for file in filter(Path.is_file, [path, *path.rglob("*")]):
+                _link_or_copy(self.inside(file.relative_to(self.folder)), destination / file.relative_to(self.folder))
+        for name, source in self.sources.items():
+            source.copy_for_prediction(destination / "sources" / name)
+
+    def checked_parts(self) -> list[str]:
+        """The folders of the fitted competition, steps and models, once they are known to be whole and in the run."""
+        steps = [f"result/steps/{name}" for name in self.manifest["steps"]]
+        parts = ["result/competition", *steps, *(f"{job}/model" for job in self.test_jobs)]
+        for part in parts:
+            check_sizes(self.inside(part))
+        return parts
 
     @property
     def test_jobs(self) -> list[str]:
@@ -116,13 +124,15 @@ class Result:
         return [job["path"] for job in jobs if (job["fold"] is None) == self.config["cv"]["refit"]]
 
     @property
-    def sources(self) -> list[str]:
-        """For a blend, the folders under `sources` with its copies of the runs that it blends."""
+    def sources(self) -> dict[str, "Result"]:
+        """For a blend, its copies of the runs that it blends, by their names under `sources`."""
         nodes = [node for node in self.config["members"].values() if node and node[TARGET] == BLENDED]
-        return list(dict.fromkeys(node["source"] for node in nodes if "source" in node))
+        return {node["source"]: Result(self.inside(f"sources/{node['source']}")) for node in nodes if "source" in node}
 
-    def _inside(self, path: str | Path) -> Path:
-        if ".." in Path(path).parts or not (self.folder / path).resolve().is_relative_to(self.folder.resolve()):
+    def inside(self, path: str | Path) -> Path:
+        """A path that the run's own files give, which must not lead out of it."""
+        is_plain = ".." not in Path(path).parts and not Path(path).is_absolute()
+        if not is_plain or self.folder.resolve() not in (self.folder / path).resolve().parents:
             raise MedalkitError(f"The run {self.folder} refers to {path}, which lies outside it. Run it again.")
         return self.folder / path
 

@@ -1,8 +1,9 @@
 """The run folder; docs/runs.md describes its format."""
 
 import math
+import traceback
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -14,20 +15,21 @@ from filelock import FileLock, Timeout
 from framework.data.folds import CrossValidation, Folds
 from framework.data.submission import write_submission
 from framework.data.task import Task
-from framework.errors import MedalkitError, listing
-from framework.files import atomic, write_json, write_text
+from framework.errors import TRACEBACK_NOTE, DamagedFile, MedalkitError, listing
+from framework.files import atomic, atomic_together, record_sizes, write_json, write_text
 from framework.fingerprints import digest
 from framework.runs.experiment import Experiment
-from framework.runs.layout import FORMAT, OWN_NAMES, check_format
+from framework.runs.layout import FORMAT, OWN_NAMES, TRACEBACK_FILE, check_format
 from framework.runs.members import TrainedMember
 from framework.runs.postprocessing import FittedStep
 from framework.runs.result import write_rows
 from framework.runs.scores import Outcome
+from framework.state import read_frame
 
 
 @contextmanager
 def writing(folder: Path) -> Iterator[None]:
-    """Hold a run folder against other processes, creating it if need be."""
+    """Hold a run folder against other processes, creating it if need be. It keeps the traceback of a failure."""
     if not (folder / "run.json").exists():
         if foreign := [name for name in OWN_NAMES if (folder / name).exists()]:
             raise MedalkitError(
@@ -40,15 +42,23 @@ def writing(folder: Path) -> Iterator[None]:
     except Timeout:
         raise MedalkitError(f"Another process is writing to {folder}. Wait for it, or set another run.dir.") from None
     with lock:
-        yield
+        (folder / TRACEBACK_FILE).unlink(missing_ok=True)
+        try:
+            yield
+        except (MedalkitError, OSError):
+            raise
+        except Exception as error:
+            write_text(folder / TRACEBACK_FILE, traceback.format_exc())
+            error.add_note(f"Finished work is kept. {TRACEBACK_NOTE} {folder / TRACEBACK_FILE}.")
+            raise
 
 
 def stored_folds(folder: Path, cv: CrossValidation, task: Task) -> Folds:
     """The folds, made once for these rows and settings, so that no library's upgrade can move a row."""
     key = digest(replace(cv, only=None, refit=False), task.keep_views([]).fingerprint())
     path = folder / "folds" / f"{key}.parquet"
-    if path.exists():
-        return cv.make(task, pd.read_parquet(path)["fold"].to_numpy())
+    with suppress(DamagedFile):
+        return cv.make(task, read_frame(path)["fold"].to_numpy())
     folds = cv.make(task)
     with atomic(path) as draft:
         folds.table.to_parquet(draft)
@@ -65,8 +75,10 @@ def store(
 ) -> None:
     """Replace the result as a whole, so that a stored run never mixes two experiments."""
     folder = experiment.folder
-    config = yaml.safe_dump(dict(experiment.config), sort_keys=False, allow_unicode=True)
-    with atomic(folder / "result") as result:
+    sections = sorted(experiment.config.items(), key=lambda section: section[0] == "run")  # see `read_config`
+    config = yaml.safe_dump(dict(sections), sort_keys=False, allow_unicode=True)
+    paths = (folder / name for name in ("result", "config.yaml", "submission.csv", "metrics.json"))
+    with atomic_together(*paths) as (result, config_file, submission_file, metrics_file):
         write_text(result / "config.yaml", config)
         outcome.folds.table.to_parquet(result / "folds.parquet")
         write_rows(result / "rows", outcome.tasks, test, sample)
@@ -74,6 +86,7 @@ def store(
         for path, part in parts.items():
             (result / path).mkdir(parents=True)
             part.save(result / path)
+            record_sizes(result / path)
         numbers = {name: number for number, name in enumerate(outcome.out_of_fold)}  # a target's name is any text
         for side, predictions in (("oof", outcome.out_of_fold), ("test", outcome.test)):
             (result / side).mkdir()
@@ -91,9 +104,10 @@ def store(
             "metric": experiment.metric_config,
         }
         write_json(result / "manifest.json", manifest)
-    write_text(folder / "config.yaml", config)
-    write_submission(folder / "submission.csv", outcome.submission)
-    write_json(folder / "metrics.json", _without_nan(_metrics(outcome, sum(m.seconds for m in members.values()))))
+        write_text(config_file, config)
+        write_submission(submission_file, outcome.submission)
+        write_json(metrics_file, _without_nan(_metrics(outcome, sum(m.seconds for m in members.values()))))
+        (folder / "report.html").unlink(missing_ok=True)  # it describes the earlier result
 
 
 def _file_name(name: str, number: int) -> str:

@@ -2,6 +2,8 @@
 
 import shutil
 import time
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
@@ -11,10 +13,11 @@ import numpy as np
 
 from framework.data.folds import Folds
 from framework.data.task import Predictions, Task
-from framework.errors import MedalkitError
-from framework.files import atomic, write_json
+from framework.errors import DamagedFile, MedalkitError
+from framework.files import atomic, record_sizes, write_json
 from framework.metrics import Metric
 from framework.models.member import Context, Hardware, Member
+from framework.processes import interruptible
 from framework.runs.checks import about
 from framework.runs.experiment import MemberPlan
 from framework.runs.isolation import call
@@ -54,22 +57,38 @@ class Work:
 
     def _run(self, data: MemberData, run: Path, context: Context) -> tuple[Tables, Tables]:
         folder = run / self.job.path
-        member = None if self.job.is_done(run) else self._train(data, folder, context)
-        if not self.predicts_test:
-            return read_state(folder / "validation"), {}
-        test = partition_of(self.plan, data.test, self.job.partition)
-        answers = folder / f"test-{test.fingerprint()}"
-        if not answers.is_dir():
-            with atomic(answers) as draft:
-                write_state(draft, predict(member or self.job.load(self.plan, run), test, context))
-        return read_state(folder / "validation"), read_state(answers)
+        scratch, member = folder.with_name(f"{folder.name}.unfinished"), None
+        if not self.job.is_done(run):
+            if folder.exists():
+                context.announce(f"{self.job}: its files are damaged, so it is trained again.")
+            member = self._train(data, folder, scratch, context)
+        shutil.rmtree(scratch, ignore_errors=True)
 
-    def _train(self, data: MemberData, folder: Path, context: Context) -> Member:
+        def answers(name: str, rows: Callable[[], Task]) -> Tables:
+            nonlocal member
+            with suppress(DamagedFile):
+                return read_state(folder / name)
+            member = member or self.job.load(self.plan, run)
+            with atomic(folder / name) as draft:
+                write_state(draft, predict(member, rows(), context))
+            return read_state(folder / name)
+
+        validation = answers("validation", lambda: self._split(data)[1])
+        if not self.predicts_test:
+            return validation, {}
+        test = partition_of(self.plan, data.test, self.job.partition)
+        return validation, answers(f"test-{test.fingerprint()}", lambda: test)
+
+    def _split(self, data: MemberData) -> tuple[Task, Task]:
+        return data.folds.split(partition_of(self.plan, data.train, self.job.partition), self.job.fold)
+
+    def _train(self, data: MemberData, folder: Path, scratch: Path, context: Context) -> Member:
+        """The model is stored before it predicts, so that a failure there does not cost the training."""
         job, member = self.job, self.plan.build()
-        training, validation = data.folds.split(partition_of(self.plan, data.train, job.partition), job.fold)
+        training, validation = self._split(data)
         if self.added is not None:
             training = with_added_rows(training, partition_of(self.plan, self.added, job.partition))
-        started, scratch = time.perf_counter(), folder.with_name(f"{folder.name}.unfinished")
+        started = time.perf_counter()
         seed = np.random.SeedSequence([job.seed, 0 if job.fold is None else job.fold + 1]).generate_state(1)[0]
 
         def progress(share: float) -> None:
@@ -83,12 +102,12 @@ class Work:
             record(figures, epoch)
 
         progress(0)
-        with self.tracker.job(job, self.plan.config, scratch) as record:
+        with interruptible(), self.tracker.job(job, self.plan.config, scratch) as record:
             member.fit(training, replace(context, seed=int(seed >> 1), scratch=scratch, progress=progress, log=log))
         with atomic(folder) as draft:
             (draft / "model").mkdir(parents=True)
             member.save(draft / "model")
-            write_state(draft / "validation", predict(member, validation, context))
+            record_sizes(draft / "model")
             if (scratch / CURVE_FILE).exists():
                 shutil.copyfile(scratch / CURVE_FILE, draft / CURVE_FILE)
             facts = {
@@ -97,7 +116,6 @@ class Work:
                 "importances": _importances(member),
             }
             write_json(draft / "job.json", {"seconds": time.perf_counter() - started} | facts)
-        shutil.rmtree(scratch, ignore_errors=True)
         return member
 
 

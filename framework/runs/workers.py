@@ -2,9 +2,8 @@
 
 import importlib.util
 import os
-import sys
 from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import BrokenExecutor, Executor, ThreadPoolExecutor, as_completed
 from dataclasses import dataclass
 from pathlib import Path
 from queue import SimpleQueue
@@ -12,6 +11,7 @@ from typing import Literal
 
 from framework.components import signature_problems
 from framework.errors import MedalkitError
+from framework.processes import hold_interrupts, worker_pool
 from framework.runs.experiment import Experiment
 from framework.runs.jobs import Job, Tables
 from framework.runs.work import MemberData, Work
@@ -42,7 +42,7 @@ class JobSettings:
         if settings.is_parallel and devices > 1:
             raise MedalkitError("hardware.devices spreads one job over several devices, so it needs serial jobs.")
         if settings.backend == "ray" and importlib.util.find_spec("ray") is None:
-            raise MedalkitError("jobs.backend=ray needs its package: pip install 'medalkit[ray]'")
+            raise MedalkitError("jobs.backend=ray needs Ray: pip install ray")
         if settings.address and settings.backend != "ray":
             raise MedalkitError("jobs.address is that of a Ray cluster. Add jobs.backend=ray.")
         return settings
@@ -79,20 +79,11 @@ def _gpus(works: Sequence[Work]) -> list[str]:
     return visible.split(",")[:count] if visible else [str(number) for number in range(count)]
 
 
-def _allow_growth() -> None:
-    """loky takes 300 MB of growth for a leak, such as a second job importing torch, and would restart the worker."""
-    from joblib.externals.loky import process_executor
-
-    process_executor._MAX_MEMORY_LEAK_SIZE = sys.maxsize
-
-
 def _run_in_processes(
     works: Sequence[Work], data: Mapping[str, MemberData], run: Path, environments: list[dict[str, str]]
 ) -> Finished:
-    from joblib.externals.loky import ProcessPoolExecutor
-
-    workers = [ProcessPoolExecutor(1, initializer=_allow_growth, env=environment) for environment in environments]
-    idle: SimpleQueue[ProcessPoolExecutor] = SimpleQueue()
+    workers = [worker_pool(1, environment) for environment in environments]
+    idle: SimpleQueue[Executor] = SimpleQueue()
     for worker in workers:
         idle.put(worker)
 
@@ -100,10 +91,15 @@ def _run_in_processes(
         worker = idle.get()
         try:
             return work.job, worker.submit(work.run, data[work.job.member], run).result()
+        except BrokenExecutor as error:
+            raise MedalkitError(
+                f"{work.job}: Its process died, perhaps for lack of memory. Finished work is kept; "
+                "repeat the command, with fewer jobs.workers if it happens again."
+            ) from error
         finally:
             idle.put(worker)
 
-    waiters = ThreadPoolExecutor(len(workers))
+    waiters = ThreadPoolExecutor(len(workers), initializer=hold_interrupts)
     try:
         for future in as_completed([waiters.submit(on_an_idle_worker, work) for work in works]):
             yield future.result()

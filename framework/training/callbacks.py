@@ -1,5 +1,6 @@
 """Weight averaging, progress, and checkpoints that a killed job resumes from."""
 
+import signal
 import time
 from collections.abc import Callable
 from contextlib import nullcontext
@@ -9,6 +10,7 @@ from typing import Any
 import torch
 from lightning import Callback, LightningModule, Trainer
 from lightning.pytorch.callbacks import Checkpoint, WeightAveraging
+from lightning.pytorch.utilities.exceptions import SIGTERMException
 from torch import Tensor
 
 from framework.errors import MedalkitError
@@ -67,6 +69,10 @@ class Monitor(Callback):
         self.history.append({"loss": float(losses[losses.isfinite()].mean()), "learning_rate": float(rate)})
         self.log_epoch(self.history[-1], trainer.current_epoch + 1)
         module.train()  # a validation score for the curve leaves it in evaluation mode
+
+    def on_exception(self, trainer: Trainer, module: LightningModule, exception: BaseException) -> None:
+        if isinstance(exception, SIGTERMException):
+            exception.code = 128 + signal.SIGTERM  # Lightning would exit with 0, as if the run had finished
 
 
 class EpochCheckpoint(Checkpoint):

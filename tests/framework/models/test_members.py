@@ -97,7 +97,7 @@ def test_a_stored_estimator_with_foreign_code_is_not_loaded(make_task, tmp_path)
     member.fit(make_task(np.arange(4) % 2, "binary", x=np.eye(4)), Context())
     member.models[0].hook = pytest.approx
     member.save(tmp_path)
-    with pytest.raises(MedalkitError, match="no package that the member's config names"):
+    with pytest.raises(MedalkitError, match="no estimator in the member's config accounts for"):
         Estimator(estimator=LogisticRegression()).load(tmp_path)
 
 

@@ -12,6 +12,7 @@ from framework.data.task import prediction_table
 from framework.errors import MedalkitError
 from framework.models.member import Member
 from framework.runs import isolation
+from framework.runs.experiment import MemberPlan
 from framework.runs.inference import StoredRun
 from framework.runs.runner import run_experiment
 from framework.steps.base import Postprocessor
@@ -191,15 +192,11 @@ def test_a_folder_in_use_or_holding_other_work_is_refused(table_config, tmp_path
 
 
 def test_where_libraries_clash_trees_run_in_a_process_without_torch(table_config, monkeypatch):
-    from joblib.externals.loky import get_reusable_executor
-
     here = run_experiment(table_config({"trees": TREES}))
     monkeypatch.setattr(isolation, "LIBRARIES_CLASH", True)
     apart = run_experiment(table_config({"apart": TREES}))
     pd.testing.assert_frame_equal(apart.test["apart"].table, here.test["trees"].table)
-    worker = get_reusable_executor(max_workers=1)
-    modules = worker.submit(lambda: list(__import__("sys").modules)).result()
-    worker.shutdown()
+    modules = isolation.call(MemberPlan("trees", TREES), lambda: list(__import__("sys").modules))
     assert "lightgbm" in modules and "torch" not in modules
 
 

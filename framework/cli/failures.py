@@ -1,0 +1,39 @@
+"""How a command ends when something goes wrong."""
+
+import sys
+from collections.abc import Callable
+
+from framework.errors import NO_ROOM, TRACEBACK_NOTE, MedalkitError, printable
+from framework.processes import interruptible
+
+FAILED, REFUSED, INTERRUPTED = 1, 2, 130
+
+
+def explained(command: Callable[[], object]) -> int:
+    """Carry out a command, and return its exit status. A traceback is shown only if no run has kept it."""
+    try:
+        with interruptible():
+            command()
+    except KeyboardInterrupt:
+        print("Interrupted. Finished work is kept, and the same command resumes.", file=sys.stderr)
+        return INTERRUPTED
+    except (MedalkitError, OSError) as error:
+        _print(error, _no_room(error) if isinstance(error, OSError) and error.errno in NO_ROOM else str(error))
+        return REFUSED
+    except Exception as error:
+        if not any(TRACEBACK_NOTE in note for note in getattr(error, "__notes__", ())):
+            raise
+        _print(error, f"{type(error).__name__}: {error}")
+        return FAILED
+    return 0
+
+
+def _no_room(error: OSError) -> str:
+    return (
+        f"There is no room to write {error.filename or 'a file'} ({error.strerror}). "
+        "Finished work is kept: free some space, and the same command resumes."
+    )
+
+
+def _print(error: Exception, message: str) -> None:
+    print(printable("\n".join([f"Error: {message}", *getattr(error, "__notes__", ())])), file=sys.stderr)

@@ -1,0 +1,43 @@
+"""Loads fitted estimators with skops, trusting only what a fitted estimator has reason to hold."""
+
+import inspect
+import pkgutil
+import re
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from framework.errors import MedalkitError, listing
+from framework.trust import is_own_code
+
+# No package is trusted whole: NumPy and pandas have functions that unpickle, and a pipeline may call any function.
+HARMLESS = re.compile(
+    r"builtins\.bytearray|collections\.(OrderedDict|defaultdict|Counter)|numpy\.(dtype|mean)"
+    r"|scipy\.sparse\._\w+\.\w+_(matrix|array)|scipy\.interpolate\._bsplines\.BSpline|scipy\.[\w.]+\.asarray"
+)
+CALLED_BY_ESTIMATORS = ("sklearn.cluster.", "sklearn.feature_selection.", "sklearn.metrics.")
+NOT_MODELS = re.compile(r"\.(__|tests?\b|_?testing|conftest|externals|datasets|_build_utils)")
+
+
+def load_estimators(path: Path, configured: Iterable[Any]) -> Any:
+    """`configured` are the unfitted estimators of the member's config. Their packages' classes may be in the file."""
+    import skops.io  # it imports every estimator, which is slow
+
+    packages = {"sklearn", *(type(estimator).__module__.partition(".")[0] for estimator in configured)}
+    names = skops.io.get_untrusted_types(file=path)
+    if foreign := [name for name in names if not _is_trusted(name, packages)]:
+        raise MedalkitError(f"{path} holds {listing(foreign)}, which no estimator in the member's config accounts for.")
+    return skops.io.load(path, trusted=names)
+
+
+def _is_trusted(name: str, packages: set[str]) -> bool:
+    if HARMLESS.fullmatch(name):
+        return True
+    if name.partition(".")[0] not in packages or NOT_MODELS.search(name):
+        return False
+    found = pkgutil.resolve_name(name)
+    home = getattr(found, "__module__", None) or ""
+    if home.partition(".")[0] not in packages:  # merely imported there
+        return False
+    return inspect.isclass(found) or home.startswith(CALLED_BY_ESTIMATORS) or is_own_code(sys.modules[home])

@@ -1,0 +1,71 @@
+"""Ctrl-C that always arrives, and worker processes that end with their parent."""
+
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from types import FrameType
+from typing import Any
+
+SECONDS_BETWEEN_LOOKS = 0.2
+
+
+def is_alive(process: int) -> bool:
+    import psutil
+
+    return psutil.pid_exists(process)
+
+
+@contextmanager
+def interruptible() -> Iterator[None]:
+    """Ctrl-C in this block ends it in KeyboardInterrupt, whatever a library makes of it.
+
+    Lightning exits without a word, and scikit-learn's MLP returns a half-trained model as if it were done.
+    """
+    previous, pressed = signal.getsignal(signal.SIGINT), threading.Event()
+    if threading.current_thread() is not threading.main_thread() or not callable(previous):
+        yield
+        return
+
+    def note(number: int, frame: FrameType | None) -> None:
+        pressed.set()
+        previous(number, frame)
+
+    signal.signal(signal.SIGINT, note)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, previous)
+        if pressed.is_set():
+            raise KeyboardInterrupt
+
+
+def hold_interrupts() -> None:
+    """For a thread that starts workers. They inherit this, so Ctrl-C cannot reach one that is still loading."""
+    if sys.platform != "win32":
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+
+
+def worker_pool(size: int, environment: Mapping[str, str]) -> Any:
+    """An executor whose processes leave Ctrl-C to this one, and exit if it is killed."""
+    from joblib.externals.loky import ProcessPoolExecutor
+
+    return ProcessPoolExecutor(size, initializer=serve, initargs=(os.getpid(),), env=dict(environment))
+
+
+def serve(parent: int) -> None:
+    """Prepare a worker process."""
+    from joblib.externals.loky import process_executor
+
+    def exit_with_parent() -> None:
+        while os.getppid() == parent:
+            time.sleep(SECONDS_BETWEEN_LOOKS)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=exit_with_parent, daemon=True).start()
+    # loky takes 300 MB of growth for a leak, such as a second job importing torch, and would restart the worker.
+    process_executor._MAX_MEMORY_LEAK_SIZE = sys.maxsize

@@ -1,0 +1,76 @@
+"""What a config may name. Stored runs pass between people, so it is never just anything that can be imported."""
+
+import importlib.util
+import inspect
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+from framework.errors import MedalkitError
+from framework.plugins import catalog
+
+# By name, since importing them all would be slow. A part of a network is known by its `supplied_arguments`.
+CONTRACTS = {
+    "framework.state.Stateful",
+    "framework.metrics.Metric",
+    "framework.features.augmentation.Augmentation",
+    "framework.models.sampling.Sampler",
+    "framework.runs.planning.Planner",
+}
+ESTIMATOR_METHODS = ("get_params", "get_n_splits")  # the second is that of a splitter, such as KFold
+
+
+def is_standard(name: str) -> bool:
+    return name.partition(".")[0] in sys.stdlib_module_names
+
+
+def is_own_code(module: Any) -> bool:
+    """Whether a module is source that its user edits, as opposed to a library."""
+    file = getattr(module, "__file__", None) or ""
+    return file.endswith(".py") and "-packages" not in file and not is_standard(module.__name__)
+
+
+def check_importable(path: str) -> None:
+    """Importing a package's `__main__`, or some of the standard library, starts a program."""
+    package, *rest = path.replace(":", ".").split(".")
+    if is_standard(package) or any(part.startswith("__") for part in rest):
+        raise MedalkitError(f"A config cannot name {path}. It takes components and estimators; see `medalkit list`.")
+
+
+def check_class(cls: type) -> None:
+    names = [f"{base.__module__}.{base.__qualname__}" for base in cls.__mro__]
+    is_component = CONTRACTS.intersection(names) or any(entry.path == names[0] for entry in catalog().values())
+    if not (is_component or any(hasattr(cls, name) for name in ("supplied_arguments", *ESTIMATOR_METHODS))):
+        raise MedalkitError(
+            f"{names[0]} is neither a medalkit component nor a scikit-learn estimator, so a config cannot construct "
+            "it. Create it inside a component of your own."
+        )
+
+
+def check_function(function: Any, path: str) -> None:
+    module = sys.modules.get(getattr(function, "__module__", None) or "")
+    package = module and module.__name__.partition(".")[0]
+    is_plugins = any(entry.path.partition(".")[0] == package for entry in catalog().values())
+    is_own = callable(function) and (package == "__main__" or is_plugins or is_own_code(module))
+    if not (is_own and not inspect.isclass(function)) and type(function).__name__ != "ufunc":
+        raise MedalkitError(
+            f"A config cannot call {path}. Name a NumPy ufunc, or call it from a function in a module of your own."
+        )
+
+
+def check_installed(path: str, run: Path) -> None:
+    """Refuse to import from a stored run or the working folder, which a script or notebook has on its path."""
+    package = path.replace(":", ".").partition(".")[0]
+    spec = None if package in sys.modules or not package else importlib.util.find_spec(package)
+    if spec is None:
+        return
+    chosen = {Path(entry).resolve() for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry}
+    for place in spec.submodule_search_locations or [str(spec.origin)]:
+        folder = Path(place).parent.resolve()
+        is_nearby = folder == Path.cwd() or (folder.is_relative_to(run.resolve()) and "-packages" not in place)
+        if is_nearby and folder not in chosen:
+            raise MedalkitError(
+                f"The run {run} names {path}, which is not installed, and a stored run imports nothing from {folder}. "
+                "If you trust that code, import it first or add the folder to PYTHONPATH."
+            )

@@ -1,4 +1,4 @@
-"""A plain reading of the 2nd-place network and its training loop, as the baseline for cmi_epoch.py.
+"""A plain reading of the 2nd-place network and its training loop, as the baseline for cmi_epochs.py.
 
 Stems run one by one on random batches padded to their longest, the ToF net sees the padding, everything is float32,
 and mixup is done sample by sample.

@@ -1,0 +1,20 @@
+"""CMI training
+
+**Generated data.** One epoch of the 2nd place's base networks at published size on the CPU, with our set-up included.
+The peer, `benchmarks/cmi_plain.py`, is our own plain reading of the write-up: fp32, random padded batches, and mixup
+sample by sample.
+"""
+
+from collections.abc import Iterator
+
+import torch
+
+from benchmarks.bench import Bench
+from benchmarks.cmi_epochs import epochs_beside_plain
+from benchmarks.rows import Row
+from framework.models.devices import choose_precision
+
+
+def rows(bench: Bench) -> Iterator[Row]:
+    precisions = sorted({choose_precision(torch.device("cpu")), "fp32"})
+    return epochs_beside_plain(bench, "cpu", {"imu": 640, "all": 192}, epochs=1, precisions=precisions)

@@ -10,14 +10,14 @@ import torch
 
 from competitions.auto.candidates import Candidate, Candidates
 from competitions.auto.finishing import Steps, blending_steps, deciding_steps
+from competitions.auto.notes import Notes
 from competitions.auto.patterns import class_constraints
 from competitions.auto.representations import Representations, represent
 from competitions.auto.survey import Survey
-from competitions.auto.workshop import Notes, Workshop
+from competitions.auto.workshop import Workshop
 from framework.components import TARGET
 from framework.data.task import Task
 from framework.errors import MedalkitError
-from framework.fingerprints import digest
 from framework.models.devices import choose_device
 from framework.runs.checks import check_config, check_submission_format
 from framework.runs.experiment import Config, Experiment
@@ -64,13 +64,12 @@ class Auto(Planner):
         check_submission_format(experiment, test[task.name], sample)
         with writing(experiment.folder):
             folds = stored_folds(experiment.folder, experiment.cv, task)
-            # What fits depends on the machine's pace, so the choices are kept for the same command to repeat.
-            settings = [draft[key] for key in ("competition", "metric", "cv", "members", "seed", "seeds")]
-            notes = Notes(experiment.folder / "plans" / f"{digest(settings, self.budget_s, task.fingerprint())}.json")
-            representations = self._represent(draft, task, len(task) + len(survey.test))
+            rows = len(task) + len(survey.test)
+            representations = self._represent(draft, task, rows)
+            notes = Notes(Experiment(draft), self.budget_s, task.fingerprint(), rows)
             started = time.monotonic()
             train, test = Experiment(draft).read_tasks()
-            closing = 2 + (time.monotonic() - started) + SECONDS_PER_ROW_TO_CLOSE * (len(task) + len(survey.test))
+            closing = 2 + (time.monotonic() - started) + SECONDS_PER_ROW_TO_CLOSE * rows
             deadline = end - 0.02 * self.budget_s - closing
             workshop = Workshop(draft, train, test, folds, notes)
             metric = experiment.metric_config[TARGET]

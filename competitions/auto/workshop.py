@@ -2,20 +2,20 @@
 
 import contextlib
 import io
+import math
 import time
 import warnings
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from competitions.auto.candidates import Candidate
+from competitions.auto.notes import Notes
 from competitions.auto.timing import extrapolated_seconds, paced_seconds
 from framework.data.folds import Folds
 from framework.data.task import Predictions, Task
 from framework.errors import MedalkitError
-from framework.files import read_json, write_json
 from framework.runs.experiment import Experiment, MemberPlan
 from framework.runs.isolation import call
 from framework.runs.members import train_members
@@ -29,18 +29,6 @@ SECONDS_PER_JOB_ROW = 2e-6
 PREDICTION_COST = 0.7  # of a row, beside one pass of training on it
 
 
-class Notes:
-    """Each candidate's config as it was sized, or None if it was passed over; kept on disk."""
-
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self.choices: dict[str, dict[str, Any] | None] = read_json(path) if path.exists() else {}
-
-    def keep(self, name: str, member: dict[str, Any] | None) -> None:
-        self.choices[name] = member
-        write_json(self.path, self.choices)
-
-
 @dataclass
 class Workshop:
     config: dict[str, Any]
@@ -52,7 +40,8 @@ class Workshop:
     out_of_fold: dict[str, Predictions] = field(default_factory=dict)
 
     def train_in_turn(self, candidates: list[Candidate], end: float) -> None:
-        """Train those that fit before `end`, less the time that blending them will take."""
+        """Train those that fit before `end`, less the time that blending them will take. A finished plan has no end."""
+        end = math.inf if self.notes.is_finished else end
         task, skipped = self.train[self.folds.task], []
         values = len(task) * len(task.targets[task.main_target].columns) * len(self.folds.used)
         for candidate in candidates:
@@ -60,9 +49,9 @@ class Workshop:
             deadline = end - (len(self.members) + 1) * (SECONDS_PER_MEMBER + SECONDS_PER_VALUE * values)
             try:
                 with warnings.catch_warnings(action="ignore"):
-                    if name not in self.notes.choices:
+                    if is_new := name not in self.notes.choices:
                         self.notes.keep(name, self._size(candidate, deadline - started))
-                    if (member := self.notes.choices[name]) and not self._fit(name, member, deadline):
+                    if (member := self.notes.choices[name]) and not self._fit(name, member, deadline, is_new):
                         self.notes.keep(name, None)
             except (ValueError, np.linalg.LinAlgError) as error:  # one model's refusal should not cost the submission
                 print(f"{name}: left out. {str(error).splitlines()[0]}")
@@ -73,6 +62,7 @@ class Workshop:
                 skipped.append(name)
         if not self.members:
             raise MedalkitError("No member could be trained; each one's reason is above.")
+        self.notes.finish()
         if skipped:
             print(f"No time for {', '.join(skipped)}.")
 
@@ -97,15 +87,18 @@ class Workshop:
         amount = min(int(effort.most * (allowed - setup) / training), effort.most)
         return candidate.at(max(amount, effort.least)) if amount >= effort.least or not self.members else None
 
-    def _fit(self, name: str, member: dict[str, Any], deadline: float) -> bool:
-        """Train fold by fold, and give up as soon as the rest would pass the deadline."""
+    def _fit(self, name: str, member: dict[str, Any], deadline: float, is_new: bool) -> bool:
+        """Train fold by fold, and give up as soon as the rest would pass the deadline.
+
+        A member that has fitted before is given up only once the deadline has passed, so that a plan repeats.
+        """
         for done, fold in enumerate(self.folds.used[:-1] if self.members else (), start=1):
             started = time.monotonic()
             self._train({name: member}, only=fold)
             left = (time.monotonic() - started) * (len(self.folds.used) - done)
             if self.config["cv"]["refit"] and done == 1:  # that call trained two models
                 left /= 2
-            if time.monotonic() + left > deadline:
+            if time.monotonic() + left * is_new > deadline:
                 return False
         self.out_of_fold |= self._train({name: member})[name].out_of_fold
         self.members[name] = member

@@ -1,0 +1,39 @@
+"""What fits the budget depends on the machine's pace, so the choices are kept for the same command to repeat."""
+
+import platform
+from pathlib import Path
+from typing import Any
+
+from framework.files import read_json, write_json
+from framework.fingerprints import digest, source_digest
+from framework.runs.experiment import Experiment
+
+PLANNED_FROM = ("competition", "metric", "cv", "members", "seed", "seeds", "hardware", "pseudo_labels")
+
+
+class Notes:
+    """`choices` has each candidate's config as it was sized, or None if it was passed over.
+
+    They are kept in the run, and once finished also in the cache, from which this machine's later runs start.
+    """
+
+    def __init__(self, experiment: Experiment, *circumstances: Any) -> None:
+        settings = [experiment.config[key] for key in PLANNED_FROM]
+        key = digest(settings, circumstances, source_digest(Path(__file__).parent))
+        self.own = experiment.folder / "plans" / f"{key}.json"
+        self.shared = experiment.data.cache.folder / "plans" / f"{digest(key, platform.node())}.json"
+        found = [path for path in (self.own, self.shared) if path.exists()]
+        stored = read_json(found[0]) if found else {"choices": {}}
+        self.choices: dict[str, dict[str, Any] | None] = stored["choices"]
+        self.is_finished: bool = stored.get("finished", False)
+        if found:
+            print(f"Following the earlier plan. To choose afresh, delete {' and '.join(map(str, found))}")
+
+    def keep(self, name: str, member: dict[str, Any] | None) -> None:
+        self.choices[name] = member
+        write_json(self.own, {"choices": self.choices})
+
+    def finish(self) -> None:
+        write_json(self.own, {"choices": self.choices, "finished": True})
+        if not self.shared.exists():
+            write_json(self.shared, {"choices": self.choices})

@@ -11,7 +11,7 @@ import scipy.sparse
 
 from framework.components import signature_problems
 from framework.data.task import Task
-from framework.data.views import ArrayView, View
+from framework.data.views import ArrayView, SequenceView, View
 from framework.errors import MedalkitError, listing, suggest
 from framework.fingerprints import digest
 from framework.runs.experiment import Experiment
@@ -19,6 +19,7 @@ from framework.runs.jobs import Tables
 from framework.runs.stream import joined_view
 
 WEIGHT = "pseudo-label weight"
+UNKNOWN_CLASS = -1  # a head learns nothing from it
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,13 +51,6 @@ class PseudoLabels:
                 other for other in settings.teachers_of(name) if plans[other].rows(train).name != rows.name
             ]:
                 raise MedalkitError(f"pseudo_labels: {listing(strangers)} cannot teach {name!r}, whose task differs.")
-            if per_step := [
-                key for key in plans[name].config.get("heads") or () if rows.labels[key].kind == "sequence"
-            ]:
-                raise MedalkitError(
-                    f"pseudo_labels: No teacher predicts {listing(per_step)} of {name!r}, which has a label per step. "
-                    "Remove that head, or use stream.pseudo_labels."
-                )
         return settings
 
     def teachers_of(self, member: str) -> Sequence[str]:
@@ -91,7 +85,7 @@ def _decided(kind: str, values: np.ndarray) -> np.ndarray:
 
 
 def with_added_rows(training: Task, added: Task) -> Task:
-    """The training rows, then the pseudo-labelled ones under ids of their own."""
+    """The training rows, then the pseudo-labelled ones under ids of their own. No teacher labels their single steps."""
     if not len(added):
         return training
     own = training.rows.assign(**{WEIGHT: 1.0 if training.weights is None else training.weights})
@@ -101,13 +95,19 @@ def with_added_rows(training: Task, added: Task) -> Task:
     if training.extra:
         more[training.extra] = True
     rows = pd.concat([own, more])
+    labels = {name: _unknown_steps(added) for name, view in training.labels.items() if view.kind == "sequence"}
     return replace(
         training,
         rows=rows,
         views={name: Chained(view, added.view(name)) for name, view in training.views.items()},
-        labels={name: Chained(training.labels[name], view) for name, view in added.labels.items()},
+        labels={name: Chained(training.labels[name], view) for name, view in {**labels, **added.labels}.items()},
         weight=WEIGHT if (rows[WEIGHT] != 1).any() else None,
     )
+
+
+def _unknown_steps(task: Task) -> View:
+    lengths = np.max([view.lengths for view in task.views.values()], axis=0)
+    return SequenceView(np.full(lengths.sum(), UNKNOWN_CLASS), np.r_[0, lengths.cumsum()])
 
 
 @dataclass(eq=False, repr=False)

@@ -1,6 +1,6 @@
 """Runs the postprocessors: cross-fitted for the out-of-fold score, and fitted on all rows for the test."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import pandas as pd
@@ -29,6 +29,10 @@ def evidence_for(experiment: Experiment, inputs: list[str], predictions: Named, 
     return Evidence(chosen, tasks, metric, experiment.competition, experiment.data)
 
 
+def joined(parts: Sequence[Predictions]) -> Predictions:
+    return parts[0].with_table(pd.concat([part.table for part in parts]))
+
+
 def cross_fit(
     experiment: Experiment, train: Mapping[str, Task], folds: Folds, members: Named
 ) -> tuple[Named, list[FittedStep]]:
@@ -50,8 +54,7 @@ def cross_fit(
                     fit(plan, inputs, training).apply(evidence_for(experiment, inputs, predictions, validation))
                 )
             fitted.append(FittedStep(plan.name, inputs, fit(plan, inputs, train)))
-        joined = parts[0].with_table(pd.concat([part.table for part in parts]))
-        predictions[plan.name] = joined.within(train[joined.task])
+        predictions[plan.name] = joined(parts).within(train[parts[0].task])
     return predictions, fitted
 
 

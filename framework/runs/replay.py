@@ -13,9 +13,9 @@ from framework.models.member import Learner
 from framework.runs.checks import about
 from framework.runs.experiment import Experiment, StreamSettings
 from framework.runs.members import TrainedMember
-from framework.runs.postprocessing import FittedStep, Named, evidence_for
+from framework.runs.postprocessing import FittedStep, Named, evidence_for, joined
 from framework.runs.scores import Replayed, Score, score
-from framework.runs.stream import LiveMember, Stream, joined
+from framework.runs.stream import LiveMember, Stream
 
 
 def check_stream(experiment: Experiment, train: Mapping[str, Task]) -> None:

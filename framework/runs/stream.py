@@ -13,7 +13,7 @@ from framework.models.member import Context, Learner, Member
 from framework.runs.checks import about
 from framework.runs.experiment import Experiment
 from framework.runs.jobs import Job, combine, partition_of, predict
-from framework.runs.postprocessing import FittedStep, Named, evidence_for
+from framework.runs.postprocessing import FittedStep, Named, evidence_for, joined
 from framework.steps.route import Route
 
 
@@ -123,10 +123,6 @@ class Stream:
             # One clock for all members, so that only one answer in a batch waits for updates.
             if self.arrivals % self.settings.batch_size == 0:
                 member.learn(self.settings.batch_size, self.settings.learning_rate)
-
-
-def joined(parts: Sequence[Predictions]) -> Predictions:
-    return parts[0].with_table(pd.concat([part.table for part in parts]))
 
 
 def _joined(tasks: Sequence[Task]) -> Task:

@@ -2,9 +2,10 @@
 
 from .assignment import assign, equalize
 from .blending import blend_log_probs, blend_probs, blend_ranks
-from .calibration import apply_temperature, fit_class_offsets, fit_cut_points, fit_temperature, fit_thresholds
+from .calibration import apply_temperature, fit_temperature
 from .composite import LabelMap
 from .conditional import marginals, soft_equalize
+from .decisions import fit_class_offsets, fit_cut_points, fit_thresholds
 from .discovery import Finding, find_constraints
 from .inputs import to_log_probs
 from .online import OnlineAssigner

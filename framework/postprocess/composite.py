@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterable, Mapping
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.sparse import csr_array
 from scipy.special import logsumexp
 
 from .inputs import Floats, Ints, as_labels, as_log_probs, as_values
@@ -26,6 +27,9 @@ class LabelMap:
         if unknown := [name for name in names if name not in positions]:
             raise ValueError(f"The coarse class {unknown[0]!r} is not among {self.classes}. Add it to classes.")
         self.index: Ints = np.array([positions[name] for name in names], np.intp)
+        self._members = csr_array(
+            (np.ones(len(names)), self.index, np.arange(len(names) + 1)), shape=(len(names), len(self.classes))
+        )
 
     def labels(self, fine: ArrayLike) -> Ints:
         """Positions in `classes` of (n,) fine class positions."""
@@ -33,14 +37,14 @@ class LabelMap:
 
     def probs(self, probs: ArrayLike) -> Floats:
         """(n, coarse) sums of (n, fine) probabilities."""
-        return self._fine(as_values(probs, "probs")) @ np.eye(len(self.classes))[self.index]
+        return self._fine(as_values(probs, "probs")) @ self._members
 
     def log_probs(self, log_probs: ArrayLike) -> Floats:
         """(n, coarse) normalised log-probabilities from (n, fine) log-probabilities or logits."""
         fine = self._fine(as_log_probs(log_probs))
         coarse = np.full((len(fine), len(self.classes)), -np.inf)
         for position in np.unique(self.index):
-            coarse[:, position] = logsumexp(fine[:, self.index == position], axis=1)
+            coarse[:, position] = np.logaddexp.reduce(fine[:, self.index == position], axis=1)
         return coarse - logsumexp(coarse, axis=1, keepdims=True)
 
     def then(self, coarser: "LabelMap") -> "LabelMap":

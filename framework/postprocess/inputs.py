@@ -106,6 +106,12 @@ def as_labels(labels: ArrayLike, rows: int, classes: int, name: str = "labels", 
     return array.astype(np.intp)
 
 
+def as_labelled(log_probs: ArrayLike, labels: ArrayLike) -> tuple[Floats, Ints]:
+    scores = as_log_probs(log_probs).astype(np.float64, copy=False)
+    check_same_rows(log_probs=log_probs, labels=labels)
+    return scores, as_labels(labels, *scores.shape)
+
+
 def as_targets(targets: ArrayLike, predictions: Any) -> np.ndarray:
     """Numeric targets, in their own type, with one row for each of the predictions."""
     check_same_rows(predictions=predictions, targets=targets)

@@ -1,6 +1,7 @@
 """Fits blend weights: by gradient on a smooth loss, then by hill climbing on any other metric."""
 
 from collections.abc import Callable, Sequence
+from itertools import product
 from typing import Any, Literal
 
 import numpy as np
@@ -48,19 +49,21 @@ def fit_blend_weights(
     loss = _geometric_log_loss(members, truth) if mean == "log" else _arithmetic_loss(members, truth, mean == "rank")
     weights = equal if method == "hill" and metric is None else _descend(loss, equal, gradient=True)
     if metric is None:
-        return _climb(lambda w: loss(w)[0], loss, weights) if method == "hill" else weights
+        return _climb(lambda w: loss(w)[0], np.eye(len(members)), loss, weights) if method == "hill" else weights
 
-    stacked = np.stack(members, dtype=np.float64)
-    stacked[stacked == -np.inf] = LOG_OF_ZERO
+    stacked = np.empty((len(members), *members[0].T.shape))  # class-major, on which a softmax is several times quicker
+    for layer, member in zip(stacked, members, strict=True):
+        layer[:] = np.where(member == -np.inf, LOG_OF_ZERO, member).T
 
-    def error(weights: Floats) -> float:
-        blended = np.tensordot(weights, stacked, axes=1)
-        value = float(metric(truth, softmax(blended, axis=1) if mean == "log" else blended))
+    def error(blended: Floats) -> float:
+        value = float(metric(truth, np.ascontiguousarray((softmax(blended, axis=0) if mean == "log" else blended).T)))
         return -value if greater_is_better else value
 
-    if np.isnan(error(weights)):
+    if np.isnan(error(np.tensordot(weights, stacked, axes=1))):
         raise ValueError("metric returned NaN on the blend. Check that it is defined on these targets.")
-    return _descend(error, weights, gradient=False) if method == "smooth" else _climb(error, loss, weights)
+    if method == "smooth":
+        return _descend(lambda w: error(np.tensordot(w, stacked, axes=1)), weights, gradient=False)
+    return _climb(error, stacked, loss, weights)
 
 
 def _geometric_log_loss(members: list[Floats], targets: np.ndarray) -> Loss:
@@ -133,22 +136,27 @@ def _descend(objective: Callable[[Floats], Any], start: Floats, *, gradient: boo
     return min(weights / weights.sum(), start, key=value) if weights.any() else start
 
 
-def _climb(error: Callable[[Floats], float], tie_break: Loss, start: Floats) -> Floats:
-    """Moves weight to and from one model at a time, in shrinking steps. The first step tries each model alone."""
-    best, best_error, best_loss = start, error(start), tie_break(start)[0]
+def _climb(error: Callable[[Floats], float], members: Floats, tie_break: Loss, start: Floats) -> Floats:
+    """Moves weight to and from one model at a time, in shrinking steps. The first step tries each model alone.
+
+    `error` takes the weighted sum of `members`. A trial updates that sum, so its cost does not grow with their number.
+    """
+    best, blended = start, np.tensordot(start, members, axes=1)
+    best_rank = error(blended), tie_break(start)[0]
     for step in _STEPS:
         for _ in range(_PASSES_PER_STEP):
             before = best
-            for member in range(len(start)):
-                for towards in (True, False):
-                    trial = best * (1 - step) if towards else best.copy()
-                    trial[member] = trial[member] + step if towards else max(trial[member] - step, 0)
-                    if not trial.any() or np.allclose(trial := trial / trial.sum(), best):
-                        continue
-                    if (trial_error := error(trial)) <= best_error:
-                        trial_loss = tie_break(trial)[0]
-                        if (trial_error, trial_loss) < (best_error, best_loss):
-                            best, best_error, best_loss = trial, trial_error, trial_loss
+            for member, towards in product(range(len(start)), (True, False)):
+                kept, added = (1 - step, step) if towards else (1, -min(step, best[member]))
+                if kept + added < 1e-9 or abs(added) * (1 - best[member]) < 1e-8:
+                    continue
+                mixed = (kept * blended + added * members[member]) / (kept + added)
+                if (trial_error := error(mixed)) > best_rank[0]:
+                    continue
+                trial = kept * best + added * (np.arange(len(best)) == member)
+                trial /= trial.sum()
+                if (rank := (trial_error, tie_break(trial)[0])) < best_rank:
+                    best, blended, best_rank = trial, mixed, rank
             if best is before:
                 break
     return best

@@ -57,14 +57,15 @@ def _features(predictions: Sequence[ArrayLike], log: bool) -> tuple[Floats, tupl
 
 def _logistic(features: Floats, targets: np.ndarray, penalty: float) -> Stack:
     models, rows, classes = features.shape
-    cells = np.arange(rows), as_labels(targets, rows, classes, "targets")
+    cells = as_labels(targets, rows, classes, "targets"), np.arange(rows)
+    by_class = np.ascontiguousarray(features.transpose(2, 0, 1))
 
     def loss(flat: Floats) -> tuple[float, Floats]:
         table = flat.reshape(models + 1, classes)
-        log_probs = log_softmax(np.einsum("mnk,mk->nk", features, table[:-1]) + table[-1], axis=1)
+        log_probs = log_softmax(np.einsum("kmn,mk->kn", by_class, table[:-1]) + table[-1, :, None], axis=0)
         residual = np.exp(log_probs)
         residual[cells] -= 1
-        gradient = np.vstack([np.einsum("mnk,nk->mk", features, residual), residual.sum(axis=0)])
+        gradient = np.vstack([np.einsum("kmn,kn->mk", by_class, residual), residual.sum(axis=1)])
         # The weak second pull, on the means themselves, keeps the fit finite when no row is wrong.
         pull = penalty * (table - table.mean(axis=1, keepdims=True)) + (table - start) / classes
         value = (pull * (table - start)).sum() / 2 - log_probs[cells].sum()

@@ -73,7 +73,7 @@ class IndoorLocation(Competition):
             if unmapped := [floor for floor in sorted(set(found.values())) if not floor_plan(data.path, site, floor)]:
                 warnings.warn(f"Site {site}: metadata has no map of the floors {listing(unmapped)}.", stacklevel=2)
         sites = [read_site(data.cache, site, list(found)) for site, found in files.items()]
-        return make_tasks(data.cache, sites, self.floors_, floor_of_path)
+        return make_tasks(sites, self.floors_, floor_of_path)
 
     def test(self, data: DataFolder) -> Sequence[Task]:
         asked, root, sites = self._asked(data), data.file("test"), []
@@ -83,7 +83,7 @@ class IndoorLocation(Competition):
         for site, rows in asked.groupby("site"):
             times = {path: group["time"].to_numpy() for path, group in rows.groupby("path")}
             sites.append(read_site(data.cache, site, [root / f"{path}.txt" for path in times], times))
-        return make_tasks(data.cache, sites, self.floors_, None)
+        return make_tasks(sites, self.floors_, None)
 
     def sample(self, data: DataFolder, test: Task) -> pd.DataFrame:
         return self._sample(data)

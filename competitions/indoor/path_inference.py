@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,11 +16,12 @@ from competitions.indoor.lattice import PRIOR, build_lattice
 from competitions.indoor.leak import find_links, labelled_rows, path_ends
 from competitions.indoor.maps import floor_plan
 from competitions.indoor.survey import Survey, pairs
-from framework.data.task import Predictions
+from framework.data.task import Predictions, Task
 from framework.errors import MedalkitError, listing
 from framework.postprocess.chains import Lattice, fit_weights
 from framework.postprocess.floor_plan import FloorPlan
 from framework.postprocess.paths import geometric_medians
+from framework.state import read_state, write_state
 from framework.steps.base import Evidence, Postprocessor
 from framework.steps.paths import with_columns
 
@@ -53,18 +56,11 @@ class PathInference(Postprocessor):
     @_one_blas_thread
     def fit(self, evidence: Evidence) -> None:
         rows, scans = labelled_rows(evidence.tasks["waypoints"]), evidence.tasks["scans"]
-        self.ends_, self.paths_, self.surveys_ = path_ends(rows), rows["path"].unique().tolist(), {}
-        numbers = pd.Index(self.paths_)
-        for (site, floor), waypoints in rows.groupby(["site", "floor"]):
-            heard = scans.take(scans.column("path").isin(waypoints["path"]).to_numpy())
-            self.surveys_[site, floor] = (
-                waypoints[["x", "y"]].to_numpy(),
-                numbers.get_indexer(waypoints["path"]),
-                heard.truth("position"),
-                numbers.get_indexer(heard.column("path")),
-                heard.column("seconds").to_numpy(float),
-                pack(fingerprints(heard)),
-            )
+        self.ends_, self.paths_ = path_ends(rows), rows["path"].unique().tolist()
+        floors = dict(iter(rows.groupby(["site", "floor"])))
+        self.floors_, numbers = list(floors), pd.Index(self.paths_)
+        # Together the floors' fingerprints are large, so each is worked out, or read, only when it is needed.
+        self.surveys = [partial(_surveyed, waypoints, scans, numbers) for waypoints in floors.values()]
 
         guesses, rows = evidence.first.table, rows.loc[evidence.task.ids]
         usable = rows.loc[(guesses["floor"].round() == rows["floor"]) & (rows["step"] > 0), "path"].unique()
@@ -77,7 +73,8 @@ class PathInference(Postprocessor):
             lattices.append(_pruned(path.lattice, rewards[-1], _EDGES_FOR_FITTING * len(path.rows) // len(truth)))
         self.fitted_paths_, self.weights_ = len(lattices), PRIOR
         if lattices:
-            self.weights_ = fit_weights(Lattice.join(lattices), np.concatenate(rewards), PRIOR, self.penalty)
+            lattices = [Lattice.join(lattices)]  # which frees the parts
+            self.weights_ = fit_weights(lattices[0], np.concatenate(rewards), PRIOR, self.penalty)
 
     @_one_blas_thread
     def apply(self, evidence: Evidence) -> Predictions:
@@ -92,6 +89,15 @@ class PathInference(Postprocessor):
     def summary(self) -> str:
         return f"weights from {self.fitted_paths_} paths" + ("" if self.leak else ", no leak")
 
+    def save(self, folder: Path) -> None:
+        super().save(folder)
+        for number, survey in enumerate(self.surveys):
+            write_state(folder / f"survey-{number}", survey())
+
+    def load(self, folder: Path) -> None:
+        super().load(folder)
+        self.surveys = [partial(read_state, folder / f"survey-{number}") for number in range(len(self.floors_))]
+
     def _lattices(self, evidence: Evidence) -> Iterator[_Path]:
         """One floor's survey and plan are in memory at a time. A floor without a survey keeps its guesses."""
         if [item.task for item in evidence.inputs.values()] != ["waypoints", "legs"]:
@@ -101,10 +107,9 @@ class PathInference(Postprocessor):
         scans, numbers = evidence.tasks["scans"], pd.Index(self.paths_)
         links = find_links(evidence.task.rows, self.ends_)
         for (site, floor), on_floor in rows.sort_values("step", kind="stable").groupby(["site", "floor"]):
-            if (site, floor) not in self.surveys_:
+            if (site, floor) not in self.floors_:
                 continue
-            waypoints, waypoint_paths, places, scan_paths, seconds, prints = self.surveys_[site, floor]
-            survey = Survey(waypoints @ [1, 1j], waypoint_paths, places @ [1, 1j], scan_paths, seconds, unpack(prints))
+            survey = _survey(self.surveys[self.floors_.index((site, floor))]())
             plan = floor_plan(evidence.data.path, site, int(floor))
             heard = scans.take(scans.column("path").isin(on_floor["path"]).to_numpy())
             prints, scans_of = fingerprints(heard), heard.rows.groupby("path").indices
@@ -125,6 +130,24 @@ class PathInference(Postprocessor):
         if not (self.leak and waypoint in links.index and links.at[waypoint, "floor"] == floor):
             return None
         return Link(complex(links.at[waypoint, "x"], links.at[waypoint, "y"]), links.at[waypoint, "gap"])
+
+
+def _surveyed(waypoints: pd.DataFrame, scans: Task, paths: pd.Index) -> tuple[Any, ...]:
+    """One floor's training waypoints and scans, as plain arrays to be saved."""
+    heard = scans.take(scans.column("path").isin(waypoints["path"]).to_numpy())
+    return (
+        waypoints[["x", "y"]].to_numpy(),
+        paths.get_indexer(waypoints["path"]),
+        heard.truth("position"),
+        paths.get_indexer(heard.column("path")),
+        heard.column("seconds").to_numpy(float),
+        pack(fingerprints(heard)),
+    )
+
+
+def _survey(surveyed: tuple[Any, ...]) -> Survey:
+    waypoints, waypoint_paths, places, scan_paths, seconds, prints = surveyed
+    return Survey(waypoints @ [1, 1j], waypoint_paths, places @ [1, 1j], scan_paths, seconds, unpack(prints))
 
 
 def _legs(table: pd.DataFrame, seconds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -11,12 +11,13 @@ import pandas as pd
 
 from competitions.indoor import extraction, motion, traces
 from competitions.indoor.extraction import Columns, extract
+from competitions.indoor.site_views import SiteAfterSite
 from competitions.indoor.traces import read_traces
 from framework.data.cache import Cache
 from framework.data.task import Target, Task
 from framework.data.views import ArrayView, SequenceView, TableView, View
 from framework.errors import listing
-from framework.fingerprints import digest, file_stamp, source_digest
+from framework.fingerprints import file_stamp, source_digest
 
 _FILES_AT_ONCE = 32
 _SEQUENCES = {"wifi": (3, np.int32), "beacons": (3, np.int32), "samples": (motion.SAMPLE_CHANNELS, np.float32)}
@@ -90,9 +91,7 @@ def _label(found: extraction.Extract, x: np.ndarray, y: np.ndarray) -> None:
             found.legs[name] = np.diff(values)
 
 
-def make_tasks(
-    cache: Cache, sites: Sequence[Site], floors: Sequence[int], floor_of_path: Mapping[str, int] | None
-) -> list[Task]:
+def make_tasks(sites: Sequence[Site], floors: Sequence[int], floor_of_path: Mapping[str, int] | None) -> list[Task]:
     """The waypoints, scans and legs of all sites; labelled if `floor_of_path` is given."""
 
     def table(task: str, columns: list[str]) -> pd.DataFrame:
@@ -100,12 +99,8 @@ def make_tasks(
         rows = pd.concat(parts) if parts else pd.DataFrame(columns=["id", *_KEYS, *columns, "x", "y"])
         return rows.set_index("id").rename_axis(None)
 
-    def sequence(name: str) -> SequenceView:
-        parts = [site[name] for site in sites]
-        offsets = np.cumsum(np.concatenate([[0], *(part.lengths for part in parts)]))
-        view = SequenceView(cache.collect(part.values for part in parts), offsets)
-        view.fingerprint = digest([part.fingerprint for part in parts])
-        return view
+    def sequence(name: str) -> View:
+        return SiteAfterSite([site[name] for site in sites])
 
     waypoints, scans = table("waypoints", []), table("scans", ["seconds", "progress"])
     legs = table("legs", [])

@@ -15,6 +15,17 @@ def measured(what: str, seconds: float, peak_bytes: float | None = None) -> Row:
     return {"What": what, "Time": duration(seconds), "Peak memory": memory, "Peer": "", "Speed-up": ""}
 
 
+def growing(what: str, sizes: list[int], costs: list[tuple[float, float]]) -> Row:
+    """The seconds and peak bytes on a small input, a usual one and one ten times larger."""
+    cells = (f"{duration(seconds)}, {size(peak)}" for seconds, peak in costs)
+    return {
+        "What": what,
+        "N": " / ".join(f"{count:,}" for count in sizes),
+        **dict(zip(("Small", "Usual", "Ten times larger"), cells, strict=True)),
+        "Growth": f"{_short(costs[2][0] / costs[1][0])}x",
+    }
+
+
 def duration(seconds: float) -> str:
     return f"{_short(seconds)} s" if seconds >= 0.1 else f"{_short(1000 * seconds)} ms"
 

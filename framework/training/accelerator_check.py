@@ -13,6 +13,7 @@ from framework.runs.experiment import Config, Experiment, MemberPlan, by_name
 from framework.runs.jobs import predict
 
 BATCHES = 4
+COMPARED_ROWS = 8  # a large backbone takes the CPU most of a second for each
 TOLERANCE = 0.01  # of the predictions' scale; CUDA convolves in TF32, which keeps about three digits
 
 
@@ -52,9 +53,10 @@ def check_network(plan: MemberPlan, rows: Task, hardware: Hardware) -> Finding:
     member.fit(rows, context)
     predict(member, rows, context)
     started = time.perf_counter()
-    found = predict(member, rows, context)
+    predict(member, rows, context)
     seconds = time.perf_counter() - started
-    expected = predict(member, rows, Context(hardware=Hardware(device="cpu")))
+    few = rows.take(slice(COMPARED_ROWS))
+    found, expected = predict(member, few, context), predict(member, few, Context(hardware=Hardware(device="cpu")))
     gaps = [
         (found[name] - table).abs().max(axis=None) / max(table.abs().max(axis=None), 1)
         for name, table in expected.items()

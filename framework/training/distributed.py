@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import torch
-from joblib.externals.loky import ProcessPoolExecutor
 from lightning.pytorch.plugins.environments import LightningEnvironment
 
+from framework.processes import worker_pool
 from framework.threads import thread_limits
 
 PATIENCE = datetime.timedelta(minutes=10)
@@ -52,7 +52,7 @@ def ranks(size: int, device: torch.device, fit: Callable[[Rank], None]) -> Itera
         return
     threads = torch.get_num_threads()
     share = max(threads // size, 1)
-    helpers = ProcessPoolExecutor(size - 1, env=thread_limits(share))
+    helpers = worker_pool(size - 1, thread_limits(share))
     with tempfile.TemporaryDirectory() as folder:
         meeting = (Path(folder) / "meeting").as_uri()
         futures = [helpers.submit(_follow, fit, Rank(number, size), device, meeting) for number in range(1, size)]

@@ -1,6 +1,9 @@
 import functools
+from contextlib import nullcontext
 from importlib.resources import files
+from unittest import mock
 
+import numpy as np
 import pytest
 import torch
 import yaml
@@ -15,6 +18,7 @@ from framework.config.composition import compose
 from framework.models.member import Hardware
 from framework.training import accelerator_check
 from framework.training.accelerator_check import check_network, networks
+from framework.training.recording import is_recordable
 
 # torch picks these on a CPU, and takes another path on MPS.
 CPU_CHOICES = (
@@ -100,6 +104,21 @@ def test_nothing_that_mps_lacks_reaches_the_device(recipe, tmp_path, monkeypatch
         found.append(check_network(plan, rows.take(slice(6)), Hardware(device="cpu", precision="fp32")))
     assert found and all(finding.agrees for finding in found)
     assert not watch.found
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("recipe", RECIPES)
+def test_a_network_that_cuda_would_record_never_looks_at_a_value(recipe, tmp_path):
+    generate, overrides = RECIPES[recipe]
+    generate(tmp_path)
+    recorded, nowhere = 0, torch.device("meta")  # its tensors have only shapes
+    for plan, rows in networks(compose([f"experiment={recipe}", f"data.dir={tmp_path}", *overrides])):
+        plan.model.check(rows)
+        if hasattr(plan.model, "graph") and is_recordable(graph := plan.model.graph):
+            with mock.patch("torch.autocast", lambda *_, **__: nullcontext()):
+                graph.train().to(nowhere).loss(plan.model.reader(rows, nowhere)(np.arange(4))).backward()
+            recorded += 1
+    assert recorded
 
 
 @pytest.mark.slow

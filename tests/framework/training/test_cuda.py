@@ -1,4 +1,4 @@
-"""Skipped without a CUDA device, except for the choice of what to record."""
+"""Recorded passes. What needs a CUDA device is skipped without one."""
 
 from functools import partial
 
@@ -15,8 +15,10 @@ from framework.models.encoders.strided_cnn import StridedCNN
 from framework.models.member import Context, Hardware
 from framework.models.network import Network
 from framework.models.sequences.network import SequenceNetwork
+from framework.models.sequences.packing import AllSteps
 from framework.models.sequences.stems import GridStems, Stems
 from framework.training import callbacks, recording
+from framework.training.module import TrainingModule
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
 ROWS = 100
@@ -97,6 +99,19 @@ def test_prefetched_batches_equal_those_kept_on_the_device(task, replays, monkey
     kept = probabilities(task, "stems")
     monkeypatch.setattr(inputs, "_values_kept_on", lambda device: 0)
     np.testing.assert_allclose(probabilities(task, "stems"), kept, atol=1e-3)
+
+
+@pytest.mark.parametrize("name", ["cnn", "strided", "grids"])
+def test_padding_and_handing_over_gradients_change_nothing(task, name, monkeypatch):
+    def start_as_on_cuda(module):
+        module.scaler, module.recorded = None, recording.RecordedPasses(module.graph, lambda loss: loss)
+
+    usual = probabilities(task, name, "cpu", epochs=1)
+    monkeypatch.setattr(TrainingModule, "on_train_start", start_as_on_cuda)
+    monkeypatch.setattr(recording.RecordedPasses, "_has_room", lambda *_: False)
+    monkeypatch.setattr(torch.cuda, "graph_pool_handle", lambda: None)
+    monkeypatch.setattr("framework.models.sequences.packing.RealSteps", AllSteps)
+    np.testing.assert_allclose(probabilities(task, name, "cpu", epochs=1), usual, atol=1e-4)
 
 
 class OwnEncoder(MLP):

@@ -1,11 +1,13 @@
 """Steps that calibrate probabilities, decide labels for the metric, and stack models."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
 from framework.data.task import Predictions
 from framework.errors import MedalkitError
+from framework.metrics import F1, Accuracy, MacroF1
 from framework.postprocess import (
     Stack,
     apply_temperature,
@@ -20,6 +22,13 @@ from framework.steps.base import Evidence, Postprocessor
 from framework.steps.classes import all_values, decided, log_probs, on_labels, only_values
 
 _MOST_GRADES = 100
+# By name, these are fitted in time linear in the classes.
+_METRIC_NAMES: dict[tuple[type, str], Literal["macro_f1", "micro_f1"]] = {
+    (MacroF1, "multiclass"): "macro_f1",
+    (MacroF1, "multilabel"): "macro_f1",
+    (F1, "multilabel"): "micro_f1",
+    (Accuracy, "multiclass"): "micro_f1",
+}
 
 
 @dataclass(kw_only=True)
@@ -49,9 +58,10 @@ class Thresholds(Postprocessor):
         if evidence.metric.submits != "labels":
             raise MedalkitError("thresholds decides labels, but the metric scores numbers or ranks. Remove the step.")
         better, kind = evidence.metric.greater_is_better, evidence.target.kind
+        name = _METRIC_NAMES.get((type(evidence.metric), kind))
         if kind == "multilabel":
             self.rule_ = fit_thresholds(
-                only_values(evidence), evidence.truth, evidence.metric, greater_is_better=better
+                only_values(evidence), evidence.truth, name or evidence.metric, greater_is_better=better
             )
         elif kind == "binary":
             self.rule_ = fit_thresholds(
@@ -59,7 +69,7 @@ class Thresholds(Postprocessor):
             )
         else:
             self.rule_ = fit_class_offsets(
-                log_probs(evidence), evidence.truth, on_labels(evidence), greater_is_better=better
+                log_probs(evidence), evidence.truth, name or on_labels(evidence), greater_is_better=better
             )
 
     def apply(self, evidence: Evidence) -> Predictions:

@@ -42,11 +42,17 @@ def log_probs(evidence: Evidence) -> np.ndarray:
     return to_log_probs(only_values(evidence))
 
 
-def untied_log_probs(evidence: Evidence) -> np.ndarray:
-    """As `log_probs`, with ties broken by a hash of the id.
+def in_hashed_order(evidence: Evidence) -> Evidence:
+    """The rows in an order that their ids alone decide.
 
-    A solver would settle them by the order of the rows, which gives the labels away in a file that is sorted by them.
+    A solver settles ties by the order of the rows, which gives the labels away in a file that is sorted by them.
     """
+    order = pd.util.hash_array(evidence.first.table.index.to_numpy(), categorize=False).argsort()
+    return evidence.with_first(evidence.first.with_table(evidence.first.table.take(order)))
+
+
+def untied_log_probs(evidence: Evidence) -> np.ndarray:
+    """As `log_probs`, with ties broken by a hash of the id, for rows that cannot be `in_hashed_order`."""
     scores = log_probs(evidence)
     hashes = pd.util.hash_array(evidence.first.table.index.to_numpy(), categorize=False)
     odd_numbers = pd.util.hash_array(np.arange(1, scores.shape[1] + 1)) | np.uint64(1)

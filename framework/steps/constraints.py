@@ -12,7 +12,7 @@ from framework.data.task import Predictions, Task
 from framework.errors import MedalkitError, listing
 from framework.postprocess import assign, equalize, marginals, soft_equalize
 from framework.steps.base import Evidence, Postprocessor
-from framework.steps.classes import decided, training_rows, untied_log_probs
+from framework.steps.classes import decided, in_hashed_order, log_probs, training_rows
 
 PerClass = list[float] | dict[Any, float]
 
@@ -97,7 +97,10 @@ class Assign(Limited):
         self.used_ = dict(zip(counts.index, counts.to_numpy().tolist(), strict=True))
 
     def apply(self, evidence: Evidence) -> Predictions:
-        scores, groups, soft = untied_log_probs(evidence), self._groups(evidence.task), _is_soft(self.soft, evidence)
+        return self._solve(in_hashed_order(evidence)).within(evidence.task)
+
+    def _solve(self, evidence: Evidence) -> Predictions:
+        scores, groups, soft = log_probs(evidence), self._groups(evidence.task), _is_soft(self.soft, evidence)
         capacity: Any = self.capacity_
         if self.used_ or (soft and self.overflow == "relax"):
             sizes = {None: len(scores)} if groups is None else pd.Series(groups).value_counts().to_dict()
@@ -138,7 +141,10 @@ class Equalize(Grouped):
         self.shares_ = _shares(self.proportions, evidence)
 
     def apply(self, evidence: Evidence) -> Predictions:
-        arguments = untied_log_probs(evidence), self._groups(evidence.task), self.shares_
+        return self._solve(in_hashed_order(evidence)).within(evidence.task)
+
+    def _solve(self, evidence: Evidence) -> Predictions:
+        arguments = log_probs(evidence), self._groups(evidence.task), self.shares_
         with _explained(evidence):
             if _is_soft(self.soft, evidence):
                 return evidence.answer(soft_equalize(*arguments, tolerance=self.tolerance))

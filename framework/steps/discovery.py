@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from framework.data.task import Predictions, Task
 from framework.postprocess import find_constraints
 from framework.steps.base import Evidence, Postprocessor
-from framework.steps.classes import on_labels, untied_log_probs
+from framework.steps.classes import in_hashed_order, log_probs, on_labels
 from framework.steps.constraints import Assign, Equalize, Grouped
 
 
@@ -27,11 +27,11 @@ class FindConstraints(Grouped):
             super().check(tasks)
 
     def fit(self, evidence: Evidence) -> None:
-        scores_labels = evidence.metric.submits == "labels"
+        evidence, scores_labels = in_hashed_order(evidence), evidence.metric.submits == "labels"
         findings = find_constraints(
             evidence.truth,
             None if self.group is True and not evidence.task.group else self._groups(evidence.task),
-            untied_log_probs(evidence),
+            log_probs(evidence),
             metric=on_labels(evidence) if scores_labels else None,
             greater_is_better=evidence.metric.greater_is_better or not scores_labels,
             test_size=self.test_size,

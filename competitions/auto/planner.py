@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 import psutil
-import torch
 
 from competitions.auto.candidates import Candidate, Candidates
 from competitions.auto.finishing import Steps, blending_steps, deciding_steps
@@ -18,7 +17,6 @@ from competitions.auto.workshop import Workshop
 from framework.components import TARGET
 from framework.data.task import Task
 from framework.errors import MedalkitError
-from framework.models.devices import choose_device
 from framework.runs.checks import check_config, check_submission_format
 from framework.runs.experiment import Config, Experiment
 from framework.runs.planning import Planner
@@ -81,6 +79,10 @@ class Auto(Planner):
 
     def _represent(self, draft: dict[str, Any], task: Task, rows: int) -> Representations:
         """Add the derived views to the draft, and compute them. A pretrained model that cannot be had is left out."""
+        import torch  # `medalkit inspect` needs only the survey
+
+        from framework.models.devices import choose_device
+
         views, hardware = draft["competition"]["views"], Experiment(draft).hardware
         core_seconds = self.budget_s * min(torch.get_num_threads(), MOST_USEFUL_CORES)
         found = represent(task, views, rows, core_seconds, choose_device(hardware.device).type == "cuda")

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 from scipy import ndimage
 
 from framework.data.adapters.base import Derived
@@ -51,5 +50,7 @@ class Resized(Derived):
     size: int
 
     def transform(self, values: np.ndarray) -> np.ndarray:
+        import torch  # slow to import, and no other image view needs it
+
         images = torch.from_numpy(unit_range(values))
         return torch.nn.functional.interpolate(images, (self.size, self.size), mode="bilinear", antialias=True).numpy()

@@ -14,6 +14,7 @@ from .prices import Infeasible, move_prices, rounding_error, typical_gap
 from .transport import planned_counts
 
 _PRICE_TRIALS = 40
+_FAR = 50  # typical gaps
 
 
 def solve_coupled(scores: Floats, groups: Groups, room: Ints, lower: Ints, upper: Ints, labels: Ints) -> Ints:
@@ -38,21 +39,26 @@ def _search_prices(
     scores: Floats, groups: Groups, room: Ints, lower: Ints, upper: Ints, labels: Ints
 ) -> tuple[Floats, Ints]:
     rows, classes = scores.shape
-    unit, zero = typical_gap(scores), np.zeros(classes)
-    best: tuple[float, Floats, Ints] = (np.inf, zero, labels)
+    unit, start, moved = typical_gap(scores), np.zeros(classes), np.inf
+    best: tuple[float, Floats, Ints] = (np.inf, start, labels)
 
     def demand(change: Floats) -> tuple[float, Floats]:
         nonlocal best
-        priced = scores - change * unit
+        prices = start + change
+        priced = scores - prices * unit
         chosen = solve_groups(priced, groups, np.broadcast_to(0, room.shape), room)[0] if change.any() else labels
         value = priced[np.arange(rows), chosen].sum() / unit
-        if (dual := value + np.where(change > 0, upper, lower) @ change) < best[0]:
-            best = (dual, change * unit, chosen)
+        if (dual := value + np.where(prices > 0, upper, lower) @ prices) < best[0]:
+            best = (dual, prices, chosen)
         return value, np.bincount(chosen, minlength=classes).astype(np.float64)
 
-    if _misplaced(labels, zero, lower, upper) > 20:
-        move_prices(demand, zero, lower, upper, reach=1e4, slack=2, calls=_PRICE_TRIALS, curvature=rows / classes)
-    return best[1:]
+    # A class that needs rows of probability 0 has a price so far off that finding it uses up a search.
+    for _ in range(3):
+        if _misplaced(labels, start, lower, upper) <= 20 or moved < _FAR:
+            break
+        move_prices(demand, start, lower, upper, reach=1e4, slack=2, calls=_PRICE_TRIALS, curvature=rows / classes)
+        moved, (_, start, labels) = abs(best[1] - start).max(), best
+    return start * unit, labels
 
 
 def _settle(scores: Floats, groups: Groups, room: Ints, lower: Ints, upper: Ints, prices: Floats, labels: Ints) -> Ints:

@@ -1,4 +1,4 @@
-"""Solves each group on its own, with the quicker of two exact methods."""
+"""Solves each group on its own, with the quickest of three exact methods."""
 
 from contextlib import suppress
 
@@ -23,6 +23,8 @@ def solve_groups(scores: Floats, groups: Groups, lower: Ints, upper: Ints) -> tu
     unsettled = np.flatnonzero(((counts > upper) | (counts < lower)).any(axis=1))
     if not unsettled.size:
         return labels, []
+    if scores.shape[1] == 2:
+        return _solve_binary(scores, groups, lower, upper, counts[:, 1])
     # Groups with the same size and bounds share a layout, whose cost would otherwise exceed a small group's solve.
     sizes = groups.sizes[unsettled]
     infeasible = []
@@ -62,6 +64,17 @@ def find_surplus(scores: Floats, room: Ints, fallback: Ints) -> tuple[Ints, Ints
         fewest = (solve(np.where(scores > -np.inf, 0, -np.inf), np.full(rows, -1.0), rows) == classes).sum()
     labels = solve(scores, scores[np.arange(rows), fallback], fewest)
     return np.where(labels == classes, fallback, labels), np.flatnonzero(labels == classes)
+
+
+def _solve_binary(scores: Floats, groups: Groups, lower: Ints, upper: Ints, ones: Ints) -> tuple[Ints, list[int]]:
+    """Class 1 goes to each group's rows that prefer it most: as near to `ones` of them as the bounds allow."""
+    forbidden = [np.bincount(groups.codes[column == -np.inf], minlength=len(groups)) for column in scores.T]
+    fewest = np.maximum.reduce([lower[:, 1], groups.sizes - upper[:, 0], forbidden[0]])
+    most = np.minimum.reduce([upper[:, 1], groups.sizes - lower[:, 0], groups.sizes - forbidden[1]])
+    order = np.lexsort((np.subtract(*scores.T, dtype=np.float64), groups.codes))
+    labels = np.empty(len(scores), np.intp)
+    labels[order] = np.arange(len(scores)) < (groups.starts + ones.clip(fewest, most)).repeat(groups.sizes)
+    return np.where((fewest > most)[groups.codes], -1, labels), np.flatnonzero(fewest > most).tolist()
 
 
 def _solve_alike(scores: Floats, rows: Ints, lower: Ints, upper: Ints) -> Ints:

@@ -138,6 +138,17 @@ def test_equalize_matches_a_linear_programme(kind):
 
 
 @pytest.mark.parametrize("kind", KINDS)
+def test_two_classes_match_a_linear_programme(kind):
+    rng = np.random.default_rng(7)
+    for _ in range(ROUNDS):
+        groups = rng.permutation(np.arange(4).repeat(rng.integers(1, 20, size=4)))
+        scores, weights, tolerance = draw(rng, kind, len(groups), 2), rng.integers(1, 4, size=2), rng.choice([0, 3])
+        bounds = np.array([quota(weights, size, tolerance) for size in np.bincount(groups)]).transpose(1, 0, 2)
+        solve = partial(equalize, scores, groups, weights, tolerance=tolerance)
+        check(solve, linear_programme(scores, groups, bounds), scores, groups, bounds)
+
+
+@pytest.mark.parametrize("kind", KINDS)
 def test_the_quota_solver_matches_a_linear_programme(kind):
     rng = np.random.default_rng(KINDS.index(kind))
     for _ in range(ROUNDS):

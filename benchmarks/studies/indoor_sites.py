@@ -1,6 +1,7 @@
 """Indoor sites
 
-`indoor/best` on copies of the one site under new names. The competition's test has 24 sites.
+`indoor/best` on copies of the one site under new names. The competition's test has 24 sites. Readings and
+fingerprints are held one site at a time; the tables of rows and predictions cover all sites.
 """
 
 from collections.abc import Iterator

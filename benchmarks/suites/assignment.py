@@ -31,6 +31,7 @@ COST_UNIT = 1e-6  # OR-Tools takes whole numbers
 def rows(bench: Bench) -> Iterator[Row]:
     yield from quotas()
     yield from small_groups()
+    yield from quotas_per_group()
     yield from groups_with_quotas()
     for kind in KINDS:
         scores = scores_of_kind(kind, 34 * 102, 102)
@@ -62,6 +63,16 @@ def small_groups() -> Iterator[Row]:
             assert np.bincount(groups * classes + ours()).max() == 1
             title = f"`assign`, {count:,} groups of {size} x {classes}, {kind}"
             yield compare(title, scores, ours, {"pandas and SciPy": peer})
+
+
+def quotas_per_group() -> Iterator[Row]:
+    count = 100_000
+    for size, classes in [(500, 2), (500, 5), (5000, 5)]:
+        scores, groups = scores_of_kind("sharp", count, classes), np.arange(count) // size
+        ours, peer = partial(equalize, scores, groups), partial(or_tools_loop, scores, size)
+        assert np.bincount(groups * classes + ours()).max() == size // classes
+        title = f"`equalize`, {count // size} groups of {size:,} x {classes}, sharp"
+        yield compare(title, scores, ours, {"OR-Tools, group by group": peer})
 
 
 def groups_with_quotas() -> Iterator[Row]:
@@ -113,6 +124,10 @@ def or_tools(scores: np.ndarray, limit: int, groups: np.ndarray | None = None) -
     if solver.solve() != solver.OPTIMAL:
         raise RuntimeError("OR-Tools found no optimum")
     return solver.flows(cells).reshape(scores.shape).argmax(axis=1)
+
+
+def or_tools_loop(scores: np.ndarray, size: int) -> np.ndarray:
+    return np.concatenate([or_tools(part, size // part.shape[1]) for part in np.split(scores, len(scores) // size)])
 
 
 def pot(scores: np.ndarray, limit: int) -> np.ndarray:

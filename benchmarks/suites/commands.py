@@ -3,12 +3,13 @@
 **Generated data.** Every command as a whole process, while the size N of its input grows. A cell gives one run's time
 and peak memory, and the last column is the ratio of the last two times. The tables have uneven groups, gaps, and a text
 column with a value for every third row; the test is a quarter of the training set. Each run trains five folds of 10
-LightGBM rounds, so that the time is medalkit's and not the model's. `export` downloads no wheels.
+LightGBM rounds, or of 10 extra trees on the sequences' statistics, so that the time is mostly medalkit's own.
+`export` downloads no wheels.
 """
 
 import json
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -40,28 +41,26 @@ def rows(bench: Bench) -> Iterator[Row]:
 def one_table(bench: Bench) -> Iterator[Row]:
     for count in TALL:
         write_table(bench.work / f"tall-{count}", count)
-    commands: dict[str, Callable[[str, str], list[str]]] = {
-        "`inspect`: N rows x 20 columns": lambda data, run: ["inspect", data],
-        "`run`": lambda data, run: ["run", *TABLE, f"data.dir={data}", f"run.dir={run}"],
-        "`run` again with another postprocessor, which trains nothing": lambda data, run: [
-            *["run", *TABLE, f"data.dir={data}", f"run.dir={run}", "+postprocess=temperature"]
-        ],
-        "`predict`": lambda data, run: ["predict", run, f"data.dir={data}", f"data.cache={run}-cache"],
-        "`check`": lambda data, run: ["check", *TABLE, f"data.dir={data}", f"data.cache={run}-check"],
-        "`tune`, 3 trials": lambda data, run: [
-            *["tune", *TABLE, f"data.dir={data}", f"run.dir={run}-tuned", "members.trees.rounds=8,9,10", "-n", "3"]
-        ],
-        "`export`": lambda data, run: ["export", run, f"{run}-export", "--no-wheels"],
+    table = f"{' '.join(TABLE)} data.dir=tall-N"
+    commands = {
+        "`inspect`: N rows x 20 columns": "inspect tall-N",
+        "`run`": f"run {table} run.dir=run-N",
+        "`run` again with another postprocessor, from the cache": f"run {table} run.dir=run-N +postprocess=temperature",
+        "`predict`": "predict run-N data.dir=tall-N data.cache=predict-cache",
+        "`check`": f"check {table} data.cache=check-cache",
+        "`tune`, 2 trials": f"tune {table} data.cache=tune-cache run.dir=tuned-N members.trees.rounds=9,10 -n 2",
+        "`export`": "export run-N export-N --no-wheels",
     }
-    for title, words in commands.items():
-        yield timings(title, TALL, lambda n, words=words: bench.medalkit(*words(f"tall-{n}", f"run-{n}")))
+    for title, command in commands.items():
+        yield timings(title, TALL, [bench.medalkit(*command.replace("-N", f"-{n}").split()) for n in TALL])
 
     def assign(count: int) -> Process:
         table = pd.DataFrame(np.exp(scores_of_kind("tied", count, 10)).round(4)).add_prefix("class")
         table.assign(subject=np.arange(count) // 7).to_csv(bench.work / "probabilities.csv", index_label="id")
         return bench.medalkit("assign", "probabilities.csv", "--group", "subject", "--capacity", "1", "-o", "out.csv")
 
-    yield timings("`assign`: N rows x 10 classes, groups of 7", [5000, 50_000, 500_000], assign)
+    sizes = [5000, 50_000, 500_000]
+    yield timings("`assign`: N rows x 10 classes, groups of 7", sizes, map(assign, sizes))
 
 
 def other_shapes(bench: Bench) -> Iterator[Row]:
@@ -71,14 +70,13 @@ def other_shapes(bench: Bench) -> Iterator[Row]:
         "200 sequences of up to N steps": ([100, 1000, 10_000], write_sequences, SEQUENCES),
     }
     for number, (title, (sizes, write, words)) in enumerate(shapes.items()):
-        folders = {size: bench.work / f"shape-{number}-{size}" for size in sizes}
-        inspections, runs = {}, {}
-        for size, folder in folders.items():
-            write(folder, size)
-            inspections[size] = bench.medalkit("inspect", folder)
-            runs[size] = bench.medalkit("run", *words, f"data.dir={folder}", f"run.dir={folder}-run")
-        yield timings(f"`inspect`: {title}", sizes, inspections.__getitem__)
-        yield timings(f"`run`: {title}", sizes, runs.__getitem__)
+        inspections, runs = [], []
+        for size in sizes:
+            write(folder := bench.work / f"shape-{number}-{size}", size)
+            runs.append(bench.medalkit("run", *words, f"data.dir={folder}", f"run.dir={folder}-run"))
+            inspections.append(bench.medalkit("inspect", folder))
+        yield timings(f"`inspect`: {title}", sizes, inspections)
+        yield timings(f"`run`: {title}", sizes, runs)
 
 
 def many_runs(bench: Bench) -> Iterator[Row]:
@@ -102,8 +100,9 @@ def many_runs(bench: Bench) -> Iterator[Row]:
             table.div(table.sum(axis=1), axis=0).to_parquet(file)
         return bench.medalkit("blend", *(f"{folder}:trees" for folder in folders), f"run.dir=blend-{count}")
 
-    yield timings("`runs`: N runs", [5, 50, 500], lambda count: bench.medalkit("runs", copies(count)[0].parent))
-    yield timings(f"`blend`: N runs of {TALL[0]:,} rows", [2, 10, 100], blend)
+    listed, blended = [5, 50, 500], [2, 10, 100]
+    yield timings("`runs`: N runs", listed, [bench.medalkit("runs", copies(count)[0].parent) for count in listed])
+    yield timings(f"`blend`: N runs of {TALL[0]:,} rows", blended, map(blend, blended))
 
 
 def without_input(bench: Bench) -> Iterator[Row]:
@@ -120,8 +119,8 @@ def without_input(bench: Bench) -> Iterator[Row]:
         yield measured(f"`{command}`", process.seconds, process.peak_bytes)
 
 
-def timings(title: str, sizes: list[int], run: Callable[[int], Process]) -> Row:
-    return growing(title, sizes, [(process.seconds, process.peak_bytes) for process in map(run, sizes)])
+def timings(title: str, sizes: list[int], processes: Iterable[Process]) -> Row:
+    return growing(title, sizes, [(process.seconds, process.peak_bytes) for process in processes])
 
 
 def write_table(folder: Path, count: int, columns: int = 20, classes: int = 3) -> None:

@@ -2,7 +2,7 @@
 
 **Generated data.** Every public function of `framework.postprocess`, while the size N of its input grows. A cell gives
 the best of up to three times, and the peak memory. The last column is the ratio of the last two times, so 10x is
-linear. Rules are fitted with medalkit's own metrics.
+linear.
 """
 
 from collections.abc import Callable, Iterator
@@ -13,6 +13,7 @@ import numpy as np
 from scipy.special import log_softmax
 
 from benchmarks.bench import Bench
+from benchmarks.inputs import scores_of_kind
 from benchmarks.measure import timed, traced
 from benchmarks.rows import Row, growing
 from framework import metrics
@@ -23,8 +24,8 @@ Call = Callable[[], Any]
 
 def rows(bench: Bench) -> Iterator[Row]:
     for title, usual, prepare in CASES:
-        calls = map(prepare, sizes := [max(usual // 10, 2), usual, 10 * usual])
-        yield growing(title, sizes, [(timed(call, repeats=3)[0], traced(call)) for call in calls])
+        sizes = [max(usual // 10, 2), usual, 10 * usual]
+        yield growing(title, sizes, [(timed(call, repeats=3)[0], traced(call)) for call in map(prepare, sizes)])
 
 
 def labelled(count: int, classes: int, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
@@ -87,9 +88,9 @@ def cut_points(count: int) -> Call:
     return partial(pp.fit_cut_points, grades + rng.normal(size=count), grades, macro_f1)
 
 
-def constraints(count: int, classes: int) -> Call:
-    table, truth = labelled(count, classes)
-    return partial(pp.find_constraints, truth, uneven(count, 20), table)
+def constraints(count: int) -> Call:
+    table, truth = labelled(count, 10)
+    return partial(pp.find_constraints, truth, uneven(count, 20), table, resamples=40)
 
 
 def stack(count: int, classes: int, models: int) -> Call:
@@ -111,8 +112,18 @@ CASES: list[tuple[str, int, Callable[[int], Call]]] = [
         5000,
         lambda n: partial(pp.assign, scores(n, 10), uneven(n, 6), proportions=np.ones(10)),
     ),
+    (
+        "`assign`: likewise, from five neighbours' votes",
+        2000,
+        lambda n: partial(pp.assign, scores_of_kind("votes", n, 10), uneven(n, 6), proportions=np.ones(10)),
+    ),
     ("`equalize`: 10,000 x N", 100, lambda n: partial(pp.equalize, scores(10_000, n))),
     ("`equalize`: 10,000 x N, tied", 100, lambda n: partial(pp.equalize, scores(10_000, n).round())),
+    (
+        "`equalize`: 5,000 x N, tied but for 1e-9",
+        20,
+        lambda n: partial(pp.equalize, scores(5000, n).round() + 1e-9 * scores(5000, n)[::-1]),
+    ),
     ("`equalize`: N x 7, groups of 1 to 1,000", 20_000, lambda n: partial(pp.equalize, scores(n, 7), uneven(n, 1000))),
     ("`marginals`: N x 30, groups of 1 to 30", 300, lambda n: partial(pp.marginals, scores(n, 30), uneven(n, 30))),
     (
@@ -127,7 +138,7 @@ CASES: list[tuple[str, int, Callable[[int], Call]]] = [
         lambda n: partial(pp.soft_equalize, scores(n, 7), uneven(n, 100)),
     ),
     ("`OnlineAssigner`: 5,000 x 10, capacity N", 50, lambda n: online(5000, n)),
-    ("`find_constraints`: N x 10, groups of 1 to 20", 4000, lambda n: constraints(n, 10)),
+    ("`find_constraints`: N x 10, groups of 1 to 20, 40 resamples", 4000, constraints),
     ("`blend_log_probs`: N members of 10,000 x 5", 10, lambda n: partial(pp.blend_log_probs, members(10_000, 5, n)[0])),
     ("`blend_probs`: likewise", 10, lambda n: partial(pp.blend_probs, members(10_000, 5, n)[0])),
     ("`blend_ranks`: likewise", 10, lambda n: partial(pp.blend_ranks, members(10_000, 5, n)[0])),

@@ -55,7 +55,7 @@ def check_network(plan: MemberPlan, rows: Task, hardware: Hardware) -> Finding:
     started = time.perf_counter()
     predict(member, rows, context)
     seconds = time.perf_counter() - started
-    few = rows.take(slice(COMPARED_ROWS))
+    few = rows.take(np.arange(len(rows))[:COMPARED_ROWS])
     found, expected = predict(member, few, context), predict(member, few, Context(hardware=Hardware(device="cpu")))
     gaps = [
         (found[name] - table).abs().max(axis=None) / max(table.abs().max(axis=None), 1)

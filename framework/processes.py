@@ -1,12 +1,14 @@
 """Ctrl-C that always arrives, and worker processes that end with their parent."""
 
+import _thread
 import os
 import signal
 import sys
 import threading
 import time
+import traceback
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from types import FrameType
 from typing import Any
 
@@ -23,30 +25,45 @@ def is_alive(process: int) -> bool:
 def interruptible() -> Iterator[None]:
     """Ctrl-C in this block ends it in KeyboardInterrupt, whatever a library makes of it.
 
-    Lightning exits without a word, and scikit-learn's MLP returns a half-trained model as if it were done.
+    Lightning exits without a word, and scikit-learn's MLP returns a half-trained model as if it were done. torch aborts
+    if it is interrupted while it loads, so an import is allowed to finish.
     """
-    previous, pressed = signal.getsignal(signal.SIGINT), threading.Event()
+    previous, imports = signal.getsignal(signal.SIGINT), _imports_under_way(sys._getframe())
+    presses: list[threading.Timer] = []
     if threading.current_thread() is not threading.main_thread() or not callable(previous):
         yield
         return
 
     def note(number: int, frame: FrameType | None) -> None:
-        pressed.set()
-        previous(number, frame)
+        presses.append(again := threading.Timer(SECONDS_BETWEEN_LOOKS, _thread.interrupt_main))
+        if _imports_under_way(frame) > imports:
+            again.start()
+        else:
+            previous(number, frame)
 
     signal.signal(signal.SIGINT, note)
     try:
         yield
     finally:
+        for again in presses:
+            again.cancel()
         signal.signal(signal.SIGINT, previous)
-        if pressed.is_set():
+        if presses:
             raise KeyboardInterrupt
 
 
-def hold_interrupts() -> None:
-    """For a thread that starts workers. They inherit this, so Ctrl-C cannot reach one that is still loading."""
-    if sys.platform != "win32":
-        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+def _imports_under_way(frame: FrameType | None) -> int:
+    return sum(caller.f_code.co_name == "_find_and_load" for caller, _ in traceback.walk_stack(frame))
+
+
+@contextmanager
+def starting_workers() -> Iterator[None]:
+    """Workers inherit the signals that are blocked as they start, so Ctrl-C cannot reach one that is still loading."""
+    with ExitStack() as stack:
+        if sys.platform != "win32":
+            before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+            stack.callback(signal.pthread_sigmask, signal.SIG_SETMASK, before)
+        yield
 
 
 def worker_pool(size: int, environment: Mapping[str, str]) -> Any:

@@ -1,12 +1,13 @@
 """How a command ends when something goes wrong."""
 
+import os
 import sys
 from collections.abc import Callable
 
 from framework.errors import NO_ROOM, TRACEBACK_NOTE, MedalkitError, printable
 from framework.processes import interruptible
 
-FAILED, REFUSED, INTERRUPTED = 1, 2, 130
+FAILED, REFUSED, INTERRUPTED, CUT_OFF = 1, 2, 130, 141
 
 
 def explained(command: Callable[[], object]) -> int:
@@ -17,6 +18,9 @@ def explained(command: Callable[[], object]) -> int:
     except KeyboardInterrupt:
         print("Interrupted. Finished work is kept, and the same command resumes.", file=sys.stderr)
         return INTERRUPTED
+    except BrokenPipeError:  # as after `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains again as it exits
+        return CUT_OFF
     except (MedalkitError, OSError) as error:
         _print(error, _no_room(error) if isinstance(error, OSError) and error.errno in NO_ROOM else str(error))
         return REFUSED

@@ -31,13 +31,16 @@ def default_cache_folder() -> Path:
 class MappedArray(np.memmap):
     """A whole `.npy` file, which travels to another process by its name."""
 
+    path: Path | None = None  # slices and results do not inherit it
+
     def __reduce_ex__(self, protocol: Any) -> Any:
-        is_whole_file = not isinstance(self.base, MappedArray)
-        return (_map, (self.filename,)) if is_whole_file else np.asarray(self).__reduce_ex__(protocol)
+        return (_map, (self.path,)) if self.path else np.asarray(self).__reduce_ex__(protocol)
 
 
 def _map(path: Path) -> np.ndarray:
-    return np.load(path, mmap_mode="r").view(MappedArray)
+    array = np.load(path, mmap_mode="r").view(MappedArray)
+    array.path = path.absolute()
+    return array
 
 
 @dataclass(frozen=True)

@@ -33,7 +33,7 @@ class Tracker:
         if name not in TRACKERS:
             raise MedalkitError(f"tracker: There is none named {name!r}. {suggest(str(name), TRACKERS)}")
         if importlib.util.find_spec(name) is None:
-            raise MedalkitError(f"tracker={name} needs its package: pip install {name}")
+            raise MedalkitError(f"tracker={name} needs its package. In medalkit's clone: pip install '.[{name}]'")
         if not fits(every, int) or every < 0:
             raise MedalkitError(f"validate_every: Expected a number of epochs, or 0, but got {every!r}.")
         return cls(name, every, experiment.folder.resolve())

@@ -2,16 +2,16 @@
 
 import importlib.util
 import os
+from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import BrokenExecutor, Executor, ThreadPoolExecutor, as_completed
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass
 from pathlib import Path
-from queue import SimpleQueue
-from typing import Literal
+from typing import Any, Literal
 
 from framework.components import signature_problems
 from framework.errors import MedalkitError
-from framework.processes import hold_interrupts, worker_pool
+from framework.processes import starting_workers, worker_pool
 from framework.runs.experiment import Experiment
 from framework.runs.jobs import Job, Tables
 from framework.runs.work import MemberData, Work
@@ -82,28 +82,26 @@ def _gpus(works: Sequence[Work]) -> list[str]:
 def _run_in_processes(
     works: Sequence[Work], data: Mapping[str, MemberData], run: Path, environments: list[dict[str, str]]
 ) -> Finished:
+    from joblib.externals.loky.process_executor import TerminatedWorkerError
+
     workers = [worker_pool(1, environment) for environment in environments]
-    idle: SimpleQueue[Executor] = SimpleQueue()
-    for worker in workers:
-        idle.put(worker)
-
-    def on_an_idle_worker(work: Work) -> tuple[Job, tuple[Tables, Tables]]:
-        worker = idle.get()
-        try:
-            return work.job, worker.submit(work.run, data[work.job.member], run).result()
-        except BrokenExecutor as error:
-            raise MedalkitError(
-                f"{work.job}: Its process died, perhaps for lack of memory. Finished work is kept; "
-                "repeat the command, with fewer jobs.workers if it happens again."
-            ) from error
-        finally:
-            idle.put(worker)
-
-    waiters = ThreadPoolExecutor(len(workers), initializer=hold_interrupts)
+    idle, waiting = list(workers), deque(works)
+    running: dict[Future, tuple[Any, Job]] = {}
     try:
-        for future in as_completed([waiters.submit(on_an_idle_worker, work) for work in works]):
-            yield future.result()
+        while waiting or running:
+            while idle and waiting:
+                worker, work = idle.pop(), waiting.popleft()
+                with starting_workers():
+                    running[worker.submit(work.run, data[work.job.member], run)] = worker, work.job
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                worker, job = running.pop(future)
+                if isinstance(future.exception(), TerminatedWorkerError):
+                    raise MedalkitError(
+                        f"{job}: Its process died, perhaps for lack of memory. Finished work is kept; "
+                        "repeat the command, with fewer jobs.workers if it happens again."
+                    ) from future.exception()
+                idle.append(worker)
+                yield job, future.result()
     finally:
-        waiters.shutdown(wait=False, cancel_futures=True)
         for worker in workers:
             worker.shutdown(kill_workers=True)

@@ -208,3 +208,22 @@ def test_workers_end_with_a_killed_run_and_a_killed_worker_is_reported(words, tm
     command = Command(tmp_path, *words, *ENDLESS_TREES, "jobs.workers=2")
     command.workers(2)[0].kill()
     assert "seed 0: Its process died" in command.wait(2)
+
+
+def test_a_run_with_workers_resumes_to_the_serial_submission(words, tmp_path):
+    words = [*words, "members.net=null", "cv.folds=6"]
+    Command(tmp_path / "whole", *words).wait()
+    command = Command(tmp_path, *words, "jobs.workers=2")
+    wait_until(lambda: trained(tmp_path) or not command.process.is_alive())
+    os.killpg(command.process.pid, signal.SIGKILL)
+    command.wait(-signal.SIGKILL)
+    Command(tmp_path, *words, "jobs.workers=2").wait()
+    assert submission(tmp_path) == submission(tmp_path / "whole") and not leftovers(tmp_path)
+
+
+def test_a_nan_loss_names_its_job_and_keeps_the_others(words, tmp_path):
+    output = Command(tmp_path, *words, "++members.net.optimizer=sgd", "++members.net.learning_rate=1e20").wait(2)
+    assert "net, fold 0, seed 0: The loss became" in output and "Lower learning_rate" in output
+    finished = trained(tmp_path)
+    Command(tmp_path, *words).wait()
+    assert len(finished) == 2 and finished.items() < trained(tmp_path).items()

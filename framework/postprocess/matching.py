@@ -1,4 +1,4 @@
-"""Solves each group on its own, with the quickest of three exact methods."""
+"""Solves each group on its own, with the exact method that is quickest at its size."""
 
 from contextlib import suppress
 
@@ -8,6 +8,7 @@ from scipy.optimize import linear_sum_assignment
 from .groups import Groups
 from .inputs import Floats, Ints
 from .prices import Infeasible
+from .sweeps import solve_by_sweeps
 from .transport import solve_transport
 
 # Giving a class one column per row it may take is quickest while that matrix is small or hardly wider than the scores.
@@ -20,11 +21,13 @@ def solve_groups(scores: Floats, groups: Groups, lower: Ints, upper: Ints) -> tu
     """The best (n,) labels within (groups, k) bounds on the counts, and the groups for which there are none."""
     labels = scores.argmax(axis=1)
     counts = groups.count(labels, scores.shape[1])
-    unsettled = np.flatnonzero(((counts > upper) | (counts < lower)).any(axis=1))
-    if not unsettled.size:
-        return labels, []
-    if scores.shape[1] == 2:
+    is_unsettled = ((counts > upper) | (counts < lower)).any(axis=1)
+    if scores.shape[1] == 2 and is_unsettled.any():
         return _solve_binary(scores, groups, lower, upper, counts[:, 1])
+    for group, solved in solve_by_sweeps(scores, groups, np.flatnonzero(is_unsettled), lower, upper):
+        labels[groups.rows(group)], is_unsettled[group] = solved, False
+    if not (unsettled := np.flatnonzero(is_unsettled)).size:
+        return labels, []
     # Groups with the same size and bounds share a layout, whose cost would otherwise exceed a small group's solve.
     sizes = groups.sizes[unsettled]
     infeasible = []

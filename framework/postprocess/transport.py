@@ -15,11 +15,14 @@ from .inputs import Floats, Ints
 from .prices import Infeasible, anneal_prices, rounding_error
 
 
-def solve_transport(scores: Floats, lower: Ints, upper: Ints) -> Ints:
-    """The (n,) labels of greatest total score that give each class between `lower` and `upper` rows."""
+def solve_transport(scores: Floats, lower: Ints, upper: Ints, prices: Floats | None = None) -> Ints:
+    """The (n,) labels of greatest total score that give each class between `lower` and `upper` rows.
+
+    Good (k,) `prices`, if they are known, save the search for them.
+    """
     scores = np.ascontiguousarray(scores, np.float64)
     upper = np.minimum(upper, len(scores))
-    return _ClassGraph(scores, anneal_prices(scores, lower, upper), lower, upper).settle()
+    return _ClassGraph(scores, anneal_prices(scores, lower, upper) if prices is None else prices, lower, upper).settle()
 
 
 def planned_counts(counts: Ints, prices: Floats, lower: Ints, upper: Ints) -> Ints:

@@ -138,6 +138,17 @@ def test_equalize_matches_a_linear_programme(kind):
 
 
 @pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(("weights", "tolerance"), [([1, 1, 1], 0), ([3, 0, 1, 2], 0), ([2, 1, 1, 1, 3], 4)])
+def test_many_middling_groups_match_a_linear_programme(kind, weights, tolerance):
+    rng = np.random.default_rng(tolerance)
+    groups = rng.permutation(np.arange(6).repeat(rng.integers(64, 130, size=6)))
+    scores = draw(rng, kind, len(groups), len(weights))
+    bounds = np.stack([quota(weights, size, tolerance) for size in np.bincount(groups)], axis=1)
+    solve = partial(equalize, scores, groups, weights, tolerance=tolerance)
+    check(solve, linear_programme(scores, groups, bounds), scores, groups, bounds)
+
+
+@pytest.mark.parametrize("kind", KINDS)
 def test_two_classes_match_a_linear_programme(kind):
     rng = np.random.default_rng(7)
     for _ in range(ROUNDS):

@@ -40,7 +40,11 @@ def rows(bench: Bench) -> Iterator[Row]:
 
 
 def quotas() -> Iterator[Row]:
-    for count, classes, kinds in [(100_000, 10, KINDS), (1_000_000, 10, KINDS), (20_000, 100, (*KINDS, "votes"))]:
+    for count, classes, kinds in [
+        (100_000, 10, KINDS),
+        (1_000_000, 10, ("sharp", "tied")),
+        (20_000, 100, (*KINDS, "votes")),
+    ]:
         share = count // classes
         for name, kind, limit in [
             *(("equalize", kind, share) for kind in kinds),
@@ -67,11 +71,11 @@ def small_groups() -> Iterator[Row]:
 
 def quotas_per_group() -> Iterator[Row]:
     count = 100_000
-    for size, classes in [(500, 2), (500, 5), (5000, 5)]:
-        scores, groups = scores_of_kind("sharp", count, classes), np.arange(count) // size
+    for size, classes, kind in [(500, 2, "sharp"), (500, 5, "sharp"), (500, 5, "tied"), (5000, 5, "sharp")]:
+        scores, groups = scores_of_kind(kind, count, classes), np.arange(count) // size
         ours, peer = partial(equalize, scores, groups), partial(or_tools_loop, scores, size)
         assert np.bincount(groups * classes + ours()).max() == size // classes
-        title = f"`equalize`, {count // size} groups of {size:,} x {classes}, sharp"
+        title = f"`equalize`, {count // size} groups of {size:,} x {classes}, {kind}"
         yield compare(title, scores, ours, {"OR-Tools, group by group": peer})
 
 

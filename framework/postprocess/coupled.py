@@ -39,7 +39,8 @@ def _search_prices(
     scores: Floats, groups: Groups, room: Ints, lower: Ints, upper: Ints, labels: Ints
 ) -> tuple[Floats, Ints]:
     rows, classes = scores.shape
-    unit, start, moved = typical_gap(scores), np.zeros(classes), np.inf
+    unit, moved = typical_gap(scores), np.inf
+    start: Floats = np.zeros(classes)
     best: tuple[float, Floats, Ints] = (np.inf, start, labels)
 
     def demand(change: Floats) -> tuple[float, Floats]:

@@ -21,7 +21,7 @@ def solve_groups(scores: Floats, groups: Groups, lower: Ints, upper: Ints) -> tu
     """The best (n,) labels within (groups, k) bounds on the counts, and the groups for which there are none."""
     labels = scores.argmax(axis=1)
     counts = groups.count(labels, scores.shape[1])
-    is_unsettled = ((counts > upper) | (counts < lower)).any(axis=1)
+    is_unsettled = np.any((counts > upper) | (counts < lower), axis=1)
     if scores.shape[1] == 2 and is_unsettled.any():
         return _solve_binary(scores, groups, lower, upper, counts[:, 1])
     for group, solved in solve_by_sweeps(scores, groups, np.flatnonzero(is_unsettled), lower, upper):

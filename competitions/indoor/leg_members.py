@@ -11,6 +11,7 @@ from framework.data.task import Task, prediction_table
 from framework.data.views import ArrayView
 from framework.models.member import Context, Member
 from framework.models.trees import LightGBM
+from framework.state import load_each, save_each
 
 
 @dataclass(kw_only=True)
@@ -65,13 +66,11 @@ class CorrectedReckoning(Member):
         return {"displacement": table.assign(spread_along=along, spread_across=across, spread=np.hypot(along, across))}
 
     def save(self, folder: Path) -> None:
-        self.means.save(folder / "means")
-        self.spreads.save(folder / "spreads")
+        save_each([self.means, self.spreads], folder)
 
     def load(self, folder: Path) -> None:
         self._build()
-        self.means.load(folder / "means")
-        self.spreads.load(folder / "spreads")
+        load_each([self.means, self.spreads], folder)
 
     def _build(self) -> None:
         shared = {"feature_fraction": 0.3, "max_bin": 63}

@@ -14,7 +14,7 @@ def write_page() -> None:
 
 def page() -> str:
     introduction = (FOLDER / "introduction.md").read_text(encoding="utf-8").strip()
-    return "\n\n".join([introduction, *map(section, all_suites().values())]) + "\n"
+    return "\n\n".join([introduction, *sorted(map(section, all_suites().values()), key=str.lower)]) + "\n"
 
 
 def section(suite: Suite) -> str:

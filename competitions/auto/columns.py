@@ -5,24 +5,17 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from competitions.auto.guesses import only
-from framework.data.adapters.columns import STRAY_TEXT_SHARE
-from framework.data.cells import parse_numbers, parse_times
+from framework.data.adapters.columns import count_numbers_and_words, is_mostly_numbers
+from framework.data.cells import DATE, arrow_text, as_numbers, date_formats, is_missing, parse_times
 
 Role = Literal["numeric", "categorical", "text", "date", "code", "identifier", "constant"]
 
 CELLS_INSPECTED = 5000
 CODE_SEPARATORS = "/_-"
-DATE = r"\d{4}-\d{2}-\d{2}"
 STEP_NAME = re.compile(r"step|time|counter|frame|sample|index|number|^t$", re.IGNORECASE)
 FEWEST_GROUPS = 3
-
-
-def as_numbers(cells: pd.Series) -> np.ndarray:
-    """NaN where a cell is empty or no number."""
-    return parse_numbers(pa.chunked_array(pa.array(cells, pa.string())), comma_is_decimal=True)[0].to_numpy()
 
 
 def _spread(cells: pd.Series) -> pd.Series:
@@ -33,10 +26,9 @@ def role_of(cells: pd.Series) -> Role:
     if (cells == cells.iloc[0]).all():
         return "constant"
     filled = _spread(cells[cells != ""])
-    numbers, words = parse_numbers(pa.chunked_array(pa.array(filled, pa.string())), comma_is_decimal=True)
-    if words is None or words.to_numpy().sum() <= STRAY_TEXT_SHARE * (len(numbers) - numbers.null_count):
+    if is_mostly_numbers(*count_numbers_and_words(arrow_text(filled), comma_is_decimal=False)):
         return "numeric"
-    if filled.str.match(DATE).all() and parse_times(cells[cells != ""]).notna().all():
+    if (filled.str.match(f"(?:{DATE})") | is_missing(filled)).all() and date_formats(cells):
         return "date"
     variety = filled.nunique() / len(filled)
     is_unspaced_script = (~filled.map(str.isascii)).mean() > 0.5 and filled.str.len().mean() >= 8
@@ -75,7 +67,7 @@ def group_column(train: pd.DataFrame, test: pd.DataFrame) -> str | None:
         values = train[name].drop_duplicates()
         if FEWEST_GROUPS <= len(values) <= len(train) / 2 and (values != "").all():
             is_shared = (pd.Index(values).get_indexer(_spread(test[name])) >= 0).mean() >= 0.05
-            is_measurement = (as_numbers(values) % 1 > 0).any()
+            is_measurement = ((numbers := as_numbers(values)) > np.floor(numbers)).any()
             candidates += [] if is_shared or is_measurement or (test[name] == "").any() else [name]
     candidates.sort(key=lambda name: train[name].nunique())
     outermost = [
@@ -86,10 +78,17 @@ def group_column(train: pd.DataFrame, test: pd.DataFrame) -> str | None:
     return only(outermost, "group", "The group that is new in the test", ", or competition.group=null for none")
 
 
+def names_a_period(cells: pd.Series, times: pd.Series) -> bool:
+    """Whether each value's rows follow one another in time, as a week's do and a patient's do not."""
+    in_order = cells.iloc[parse_times(times).argsort(kind="stable")]
+    return bool((in_order != in_order.shift()).sum() <= 2 * cells.nunique())
+
+
 def time_column(train: pd.DataFrame, test: pd.DataFrame) -> str | None:
     """Among columns of dates, one in which the whole test comes after the training rows."""
     for name in train:
-        before, after = parse_times(train[name]), parse_times(test[name])
+        before = parse_times(train[name])
+        after = parse_times(test[name]).fillna(parse_times(test[name], date_formats(train[name])[0]))
         if before.notna().all() and before.nunique() > 10 and after.min() >= before.max():
             return name
     return None

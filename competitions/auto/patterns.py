@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from competitions.auto.columns import as_numbers
 from competitions.auto.survey import Survey
 from framework.components import TARGET
+from framework.data.cells import as_numbers
+from framework.data.tables import Table
 
 NOTABLE_SHIFT = 0.1
 
@@ -45,18 +46,16 @@ def duplicates(survey: Survey) -> str | None:
     columns += [name for block in survey.blocks for name in block.columns]
     if not columns:
         return None
-    tables = (survey.data.table(survey.competition[key]) for key in ("train_file", "test_file"))
-    train, test = (_row_hashes(table, columns) for table in tables)
+    train, test = (_row_hashes(table, columns) for table in survey.tables)
     repeated, seen = train.duplicated().sum(), test.isin(train).sum()
     return f"{repeated:,} training rows repeat another; {seen:,} test rows are also in training"
 
 
-def _row_hashes(table: Any, columns: list[str]) -> pd.Series:
+def _row_hashes(table: Table, columns: list[str]) -> pd.Series:
     import polars  # hashes thousands of text columns at once
 
-    return pd.Series(
-        np.concatenate([polars.DataFrame(chunk).hash_rows().to_numpy() for chunk in table.chunks(columns)])
-    )
+    chunks = (polars.DataFrame(chunk).cast(polars.String) for chunk in table.chunks(columns))
+    return pd.Series(np.concatenate([chunk.hash_rows().to_numpy() for chunk in chunks]))
 
 
 def shifts(survey: Survey) -> pd.Series:

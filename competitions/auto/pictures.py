@@ -11,11 +11,11 @@ import pyarrow as pa
 from matplotlib.figure import Figure
 
 from competitions.auto.blocks import Block, autocorrelation
-from competitions.auto.columns import as_numbers
 from competitions.auto.patterns import shifts
 from competitions.auto.survey import Survey
 from framework.components import TARGET, build
 from framework.data.adapters.base import Source, read_views
+from framework.data.cells import as_numbers
 from framework.data.long_format import LongTable
 from framework.data.tables import FrameTable, Table
 from framework.data.views import View
@@ -55,11 +55,12 @@ def _modalities(survey: Survey) -> Iterator[Row]:
 
 
 def _example_view(survey: Survey, config: dict[str, Any], rows: np.ndarray) -> View:
-    table, adapter = survey.data.table(survey.competition["train_file"]), build(config)
+    table, adapter = survey.tables[0], build(config)
     columns = list(dict.fromkeys([*adapter.claims(table), *filter(None, [survey.id, survey.competition.get("step")])]))
     if survey.channels:
         lines = table.text(columns)
         chosen = FrameTable(lines[lines[survey.id].isin(survey.train[survey.id][rows])])
+        chosen.comma_is_decimal = table.comma_is_decimal
         examples: Table = LongTable(chosen, str(survey.id), survey.competition["step"])
     else:
         chunks: list[pa.Table] = []
@@ -67,6 +68,7 @@ def _example_view(survey: Survey, config: dict[str, Any], rows: np.ndarray) -> V
             if sum(map(len, chunks := [*chunks, chunk])) > rows.max():
                 break
         examples = FrameTable(pa.concat_tables(chunks).take(rows))
+    examples.comma_is_decimal = table.comma_is_decimal
     return read_views({"view": adapter}, Source(examples, survey.data.path), fit=True)["view"]
 
 

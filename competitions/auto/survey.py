@@ -7,45 +7,44 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import soundfile
-from PIL import Image
 
 from competitions.auto import targets
 from competitions.auto.blocks import Block, find_blocks
-from competitions.auto.columns import group_column, role_of, separator_of, step_column, time_column
-from competitions.auto.files import MediaFiles, settle_tables
+from competitions.auto.columns import group_column, names_a_period, role_of, separator_of, step_column, time_column
+from competitions.auto.files import settle_tables
 from competitions.auto.guesses import AUTO, Guesses
+from competitions.auto.media import MediaFiles
 from framework.components import TARGET, build
+from framework.data.combined import JoinedTable
 from framework.data.folder import DataFolder
-from framework.data.joined import JoinedTable
+from framework.data.media import folder_table
+from framework.data.required import unique_ids
+from framework.data.submission import sample_id
 from framework.data.tables import FrameTable, Table
-from framework.data.targets import read_target
+from framework.data.targets import read_target, refuse_missing_labels
 from framework.errors import MedalkitError, listing
 
 MANY_ROWS = 200_000
 FEW_ROWS_PER_CLASS = 20
-FILES_INSPECTED = 24
-MOST_IMAGE_BYTES = 2 * 2**30
-IMAGE_SIDES = (224, 160, 128, 96, 64, 32)
+FEWEST_STEPS = 2  # with fewer lines to an id on average, a repeat is a mistake rather than a sequence
 
 
 class Survey:
     """`competition` and `metric` are the config with its gaps filled, and `findings` says how, as (topic, text).
 
-    `train` and `test` hold the columns outside blocks as text, one row per id. `roles` lists them by what they are.
+    `tables` are the training and test files. `train` and `test` hold their columns outside blocks as text, one row per
+    id. `roles` lists those by what they are.
     """
 
     def __init__(self, data: DataFolder, config: Mapping[str, Any], overrules: Mapping[str, Sequence[str]]) -> None:
         self.data, self.guesses = data, Guesses(copy.deepcopy(config["competition"]))
         self.competition, self.findings, self.metric = self.guesses.settings, self.guesses.findings, config["metric"]
         settle_tables(data.path, self.guesses)
-        sample_file, labels_file = self.competition["sample_file"], self.competition["labels_file"]
-        train, test = data.table(self.competition["train_file"]), data.table(self.competition["test_file"])
+        sample_file = self.competition["sample_file"]
         sample = data.table(sample_file) if sample_file else None
-        self.id = self.guesses.settle("id", lambda: _id_column(train, test, sample))
-        if labels_file and self.id:
-            train = JoinedTable(train, data.table(labels_file), self.id)
-        answers = [name for name in sample.columns if name != self._sample_id(sample)] if sample else []
+        self.tables = train, test = self._open_tables(sample)
+        asked_by = sample_id(sample, self.id, train.columns) if sample else None
+        answers = [name for name in sample.columns if name != asked_by] if sample else []
         is_sample = self.competition["test_file"] == sample_file
         target = self.guesses.settle("target", lambda: targets.target_columns(train, test, answers, is_sample))
         self.targets = [target] if isinstance(target, str) else list(target)
@@ -54,7 +53,9 @@ class Survey:
         shared = [name for name in train.columns if name in test and name not in unused]
         if train_only := [name for name in train.columns if name not in test and name not in unused]:
             self.guesses.note("not in the test", f"{listing(train_only)}: left out")
-        is_long = bool(self.id) and not test.text([self.id])[self.id].is_unique
+        is_long = bool(self.id) and _has_sequences(test, self.id)
+        for table in self.tables if self.id and not is_long else ():
+            unique_ids(table, self.id)
         self.blocks: list[Block] = [] if is_long else find_blocks(train, shared)
         in_blocks = {name for block in self.blocks for name in block.columns}
         names = list(dict.fromkeys([*(name for name in shared if name not in in_blocks), *filter(None, [self.id])]))
@@ -70,7 +71,7 @@ class Survey:
     def settle_folds(self, cv: Mapping[str, Any]) -> None:
         """Folds that differ from their training rows as the test does."""
         self.cv, group, rows = dict(cv), self.competition["group"], len(self.train)
-        if self.time and (cv["kind"], cv["column"]) == (AUTO, None):
+        if self.time and not group and (cv["kind"], cv["column"]) == (AUTO, None):
             self.cv |= {"kind": "time", "column": self.time}
         if self.cv["column"] and self.cv["column"] not in self.competition["metadata"]:
             self.competition["metadata"] = [*self.competition["metadata"], self.cv["column"]]
@@ -90,8 +91,22 @@ class Survey:
         width = max(len(topic) for topic, _ in self.findings) + 2
         return "\n".join(f"{topic:<{width}}{text}" for topic, text in self.findings)
 
-    def _sample_id(self, sample: Table) -> str:
-        return sample.find(self.id) if self.id and self.id in sample else sample.columns[0]
+    def _open_tables(self, sample: Table | None) -> tuple[Table, Table]:
+        """The training table with its labels, and the test table. This settles the id, which joins them."""
+        data, settle = self.data, self.guesses.settle
+        train_file, test_file, labels_file = (self.competition[f"{key}_file"] for key in ("train", "test", "labels"))
+        test = None if data.file(test_file).is_dir() else data.table(test_file)
+        if data.file(train_file).is_dir():
+            self.id = settle("id", lambda: sample_id(sample, None, []) if sample else test.columns[0] if test else "id")
+            answers = [name for name in sample.columns if name != self.id] if sample else []
+            target = settle("target", lambda: answers[0] if len(answers) == 1 else "label")
+            train = folder_table(data.file(train_file), self.id, target)
+        else:
+            train = data.table(train_file)
+            self.id = settle("id", lambda: _id_column(train, test or train, sample))
+        if labels_file and self.id:
+            train = JoinedTable(train, data.table(labels_file), self.id)
+        return train, test or folder_table(data.file(test_file), self.id or "id", None)
 
     def _fold_sequences(self) -> list[str]:
         """Keep one line per sequence, and return the numeric columns that change along it."""
@@ -123,6 +138,8 @@ class Survey:
         labels.comma_is_decimal = train.comma_is_decimal
         kind = targets.kind_for(metric, self.targets) if self.competition["kind"] == AUTO else self.competition["kind"]
         self.target, self.labels = read_target(labels, self.targets, kind, separator=separator)
+        if self.competition["kind"] == AUTO and self.target.has_classes:
+            refuse_missing_labels(labels, first)
         self.guesses.settle("kind", lambda: self.target.kind)
         self.guesses.note("rows", f"{len(self.train):,} training, {len(self.test):,} test")
         if self.target.kind != "regression":
@@ -138,12 +155,8 @@ class Survey:
         reserved = [self.competition["weight"], *self.competition["metadata"]]
         roles: dict[str, str] = {name: role_of(self.train[name]) for name in self.test if name not in reserved}
         roles |= {name: role for role in ("text", "categorical") for name in overrules[role]}
-        media, files = {}, MediaFiles(self.data.path)
-        for name in roles:
-            found = files.pattern(self.train[name], "train")
-            is_per_row = found and self.train[name].nunique() > len(self.train) / 2
-            if found and is_per_row and (in_test := files.pattern(self.test[name], "test")):
-                media[name] = self._media_view(name, *found, in_test[1])
+        files = MediaFiles(self.data.path)
+        media = {name: view for name in roles if (view := files.view(self.train[name], self.test[name], name == self.id))}
         # Row numbers in another column also name the files that are numbered by id.
         media = {name: view for name, view in media.items() if roles[name] != "numeric" or name == self.id} or media
         roles |= {name: view[TARGET].replace("_", " ") for name, view in media.items()}
@@ -152,8 +165,10 @@ class Survey:
         dates = [name for name, role in roles.items() if role == "date"]
         self.time = time_column(self.train[dates], self.test[dates])
         open_to_groups = [n for n, role in roles.items() if role in ("numeric", "categorical", "code") and n != self.id]
+        if self.time:
+            open_to_groups = [n for n in open_to_groups if not names_a_period(self.train[n], self.train[self.time])]
         group = self.guesses.settle(
-            "group", lambda: None if self.time else group_column(self.train[open_to_groups], self.test[open_to_groups])
+            "group", lambda: group_column(self.train[open_to_groups], self.test[open_to_groups])
         )
         self.roles: dict[str, list[str]] = defaultdict(list)
         for name, role in roles.items():
@@ -184,35 +199,15 @@ class Survey:
             raise MedalkitError(f"{self.data.path} has no usable column, image or sound. Set competition.views.")
         return views
 
-    def _media_view(self, column: str, adapter: str, pattern: str, test_pattern: str) -> dict[str, Any]:
-        """The adapter's settings, from the headers of a few files."""
-        view: dict[str, Any] = {TARGET: adapter, "pattern": pattern}
-        view |= {} if test_pattern == pattern else {"test_pattern": test_pattern}
-        cells = self.train[column].iloc[:: max(len(self.train) // FILES_INSPECTED, 1)]
-        paths = [self.data.path / pattern.replace(f"{{{column}}}", cell) for cell in cells]
-        rows, headers = len(self.train) + len(self.test), []
-        for path in filter(lambda path: path.is_file(), paths):
-            try:
-                if adapter == "audio_files":
-                    headers.append(((info := soundfile.info(path)).samplerate, info.duration))
-                else:
-                    with Image.open(path) as image:
-                        headers.append((max(image.size), Image.getmodebase(image.mode) != "L"))
-            except (OSError, soundfile.SoundFileError) as error:
-                raise MedalkitError(f"{path} cannot be read ({error}). Replace it, or remove its row.") from error
-        first, second = np.array(headers).T
-        if adapter == "audio_files":
-            hop = 10 if np.median(second) < 2 else 20 if np.median(second) < 10 else 40
-            rate = int(min(np.median(first), 22050))
-            return view | {"rate": rate, "mels": 40 if rate < 16000 else 64, "hop_ms": hop, "window_ms": max(32, hop)}
-        channels = 3 if second.any() else 1
-        affordable = [side for side in IMAGE_SIDES if rows * channels * side**2 <= MOST_IMAGE_BYTES]
-        return view | {"size": int(min(np.median(first), max(affordable, default=32))), "channels": channels}
+
+def _has_sequences(test: Table, id: str) -> bool:
+    ids = test.text([id])[id]
+    return len(ids) >= FEWEST_STEPS * ids.nunique()
 
 
 def _id_column(train: Table, test: Table, sample: Table | None) -> str | None:
     if sample is not None:
-        named = sample.columns[:1] + [name for name in sample.columns if name.casefold().endswith("id")]
+        named = [sample_id(sample, None, []), *(name for name in sample.columns if name.casefold().endswith("id"))]
     else:
-        named = [name for name in test.columns if name.casefold() == "id" or name.endswith(("_id", "Id", "ID"))]
+        named = ["id", *(name for name in test.columns if name.endswith(("_id", "Id", "ID")))]
     return next((train.find(name) for name in named if name in train and name in test), None)

@@ -1,9 +1,11 @@
 """Finds the target, its kind, and a metric if none is given."""
 
+import numpy as np
 import pandas as pd
 
-from competitions.auto.columns import as_numbers
 from competitions.auto.guesses import only
+from framework.data.cells import as_numbers
+from framework.data.spelling import class_columns
 from framework.data.tables import Table
 from framework.data.task import Target, TargetKind
 from framework.errors import MedalkitError, listing
@@ -30,22 +32,44 @@ def target_columns(train: Table, test: Table, answers: list[str], sample_is_test
 
 
 def _names_classes(answers: list[str], cells: pd.Series) -> bool:
-    classes = tuple(cells.str.casefold().unique())
-    return len(classes) == len(answers) and all(name.casefold().endswith(classes) for name in answers)
+    classes = list(cells.unique())
+    return len(classes) == len(answers) and class_columns(answers, classes) is not None
 
 
 def tag_separator(cells: pd.Series, metric: Metric | None, answers: list[str]) -> str | None:
-    """What separates labels in a cell: splitting on it leaves far fewer names, some of which also stand alone."""
-    values = pd.Series(cells[cells != ""].unique())
+    """What separates labels in a cell: splitting on it leaves far fewer names, some of which also stand alone.
+
+    With only one of those two signs, or with both for two marks, the user is asked.
+    """
+    values = cells[cells != ""].drop_duplicates().reset_index(drop=True)
     if len(answers) == len(values) or (metric and "multilabel" not in metric.kinds):
         return None
+    if not np.isnan(as_numbers(values)).any() and not values.str.contains(",.*,").any():  # decimal commas
+        return None
+    sure, possible = [], []
     for separator in TAG_SEPARATORS:
-        lists = values.str.split(separator, regex=False).explode().str.strip()
-        tags = lists[lists != ""]
-        if 1.5 * tags.nunique() < len(values) and tags.drop_duplicates().isin(values).mean() >= 0.2:
-            is_decimal_comma = separator == "," and not pd.isna(as_numbers(values)).any()
-            return None if is_decimal_comma else separator
-    return None
+        tags = values.str.split(separator, regex=False).explode().str.strip()
+        tags = tags[tags != ""]
+        counts, names = tags.groupby(level=0).size(), tags.drop_duplicates()
+        if counts.max() > 1 and len(answers) > 1 and _names_classes(answers, names):
+            return separator
+        are_fewer = 1.5 * len(names) < len(values)
+        stand_alone = tags[counts[tags.index].to_numpy() > 1].drop_duplicates().isin(values).mean() >= 0.2
+        if separator == " " and (sure or possible):  # it follows the other mark, or lies within a label
+            break
+        if are_fewer and stand_alone:
+            sure.append(separator)
+        elif counts.nunique() > 1 and (are_fewer or (stand_alone and separator != " ")):
+            possible.append(separator)
+    if len(sure) == 1 or not (sure or possible):
+        return sure[0] if sure else None
+    marks = sure or possible
+    example = values[values.str.contains(marks[0], regex=False)].iloc[0]
+    choices = " or ".join(f'"competition.separator={mark!r}"' for mark in marks)
+    raise MedalkitError(
+        f"The target {cells.name!r} holds cells such as {example!r}, which could be one class or several labels. "
+        f"Set {choices} for labels, or competition.separator=null for classes."
+    )
 
 
 def kind_for(metric: Metric | None, columns: list[str]) -> TargetKind | None:

@@ -9,8 +9,8 @@ import pandas as pd
 from competitions.cmi import features, schema
 from competitions.cmi.wear import KNOWN_UPSIDE_DOWN, Recordings, Wear
 from framework.data.long_format import LongTable, in_memory
+from framework.data.required import group_names, refuse, unique_ids
 from framework.data.tables import Table
-from framework.data.targets import filled_text
 from framework.data.task import Target
 from framework.data.views import ArrayView, SequenceView, View
 from framework.errors import MedalkitError, suggest
@@ -33,7 +33,7 @@ TARGETS = {
 def read(table: Table, demographics: Table, wear: Wear | None, *, mirror: bool, turn: bool) -> dict[str, Any]:
     """The views by name, and `rows`. Without `wear` this is training data, which also gives `wear` and the labels."""
     sequences = LongTable(in_memory(table, KEYS + (LABEL_COLUMNS if wear is None else [])), *KEYS[:2])
-    rows = filled_text(sequences, ["subject"]).set_axis(sequences.ids)
+    rows = group_names(sequences, "subject").to_frame().set_axis(sequences.ids)
     parts: dict[str, Any] = {"rows": rows} | (_labels(sequences) if wear is None else {})
 
     # The 320 distances become bytes chunk by chunk, which keeps the memory at a fraction of the file's size.
@@ -70,9 +70,9 @@ def read(table: Table, demographics: Table, wear: Wear | None, *, mirror: bool, 
 def _handedness(demographics: Table, subjects: pd.Series) -> np.ndarray:
     """1, 0, or NaN where it is not stated."""
     stated = demographics.matrix(["handedness"])[:, 0]
-    for row in np.flatnonzero(~np.isin(stated, [0, 1]) & ~np.isnan(stated))[:1]:
-        raise MedalkitError(f"{demographics.place(row, 'handedness')} must be 1 for right, 0 for left, or empty.")
-    by_subject = dict(zip(demographics.text(["subject"])["subject"], stated, strict=True))
+    is_wrong = ~np.isin(stated, [0, 1]) & ~np.isnan(stated)
+    refuse(demographics, "handedness", is_wrong, "must be 1 for right, 0 for left, or empty.")
+    by_subject = dict(zip(unique_ids(demographics, "subject"), stated, strict=True))
     return np.array([by_subject.get(subject, np.nan) for subject in subjects])
 
 

@@ -3,16 +3,16 @@
 import argparse
 import re
 import sys
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from framework.data.cells import parse_numbers, plain_spelling
-from framework.data.tables import ParquetTable, Table, open_table
+from framework.data.cells import as_numbers, as_text, parse_numbers
+from framework.data.required import group_names, refuse, unique_ids
+from framework.data.spelling import Spellings
+from framework.data.tables import ParquetTable, Table, open_table, write_table
 from framework.errors import MedalkitError, listing, suggest
-from framework.files import atomic
 from framework.postprocess import assign, equalize, marginals, soft_equalize, to_log_probs
 
 # The library's messages name its arguments.
@@ -34,25 +34,20 @@ def run(options: argparse.Namespace) -> None:
         columns = _without_text(table, columns)
     classes = ["0", "1"] if len(columns) == 1 else columns
     log_probs = _read_scores(table, columns, options.logits)
-    cells = table.text(list(dict.fromkeys(keys))) if keys else pd.DataFrame()
-    for name in filter(None, (id_column, *options.group)):
-        _refuse(table, name, cells[name] == "", "is empty. Fill it in, or remove the row.")
-    for name in options.group:
-        cells[name] = cells[name].str.normalize("NFC")
-        plain = plain_spelling(cells[name])
-        complaint = "differs from an earlier group only in letter case, width or a final point. Spell them alike."
-        _refuse(table, name, plain.duplicated() & ~cells[name].duplicated(), complaint)
-    if id_column:
-        _refuse(table, id_column, cells[id_column].duplicated(), "repeats an earlier id. Give each row its own.")
-    pinned = _read_pins(table, cells[options.pinned], classes) if options.pinned else None
+    ids = _ids(table, id_column) if id_column else np.arange(len(log_probs))
+    groups = pd.DataFrame({name: group_names(table, name) for name in options.group}) if options.group else None
+    pinned = _read_pins(table, options.pinned, classes) if options.pinned else None
 
-    result = _solve(options, log_probs, cells[options.group] if options.group else None, pinned, classes)
+    result = _solve(options, log_probs, groups, pinned, classes)
     output = (
         pd.DataFrame(result, columns=classes) if options.soft else pd.DataFrame({"label": np.array(classes)[result]})
     )
     output = output[["1"]].set_axis(columns, axis=1) if options.soft and len(columns) == 1 else output
-    output.insert(0, id_column or "id", _ids(table, id_column) if id_column else output.index, allow_duplicates=True)
-    _write(output, options.output)
+    output.insert(0, id_column or "id", ids, allow_duplicates=True)
+    if options.output:
+        write_table(options.output, output)
+    else:
+        output.to_csv(sys.stdout, index=False, lineterminator="\n")
     changed = (result.argmax(axis=1) if options.soft else result) != log_probs.argmax(axis=1)
     print(f"{changed.sum():,} of {len(changed):,} rows left their most probable class.", file=sys.stderr)
 
@@ -60,23 +55,23 @@ def run(options: argparse.Namespace) -> None:
 def _without_text(table: Table, columns: list[str]) -> list[str]:
     if not columns or (chunk := next(table.chunks(columns), None)) is None:
         return columns
-    parsed = {name: parse_numbers(chunk[name], table.comma_is_decimal) for name in columns}
-    text = [name for name, (numbers, wrong) in parsed.items() if wrong is not None and numbers.null_count == len(chunk)]
+    text = [name for name in columns if _is_text(chunk[name], table.comma_is_decimal)]
     if text:
         print(f"Left out, as they hold text: {listing(text)}.", file=sys.stderr)
     return [name for name in columns if name not in text]
 
 
-def _ids(table: Table, column: str) -> pd.Series:
+def _is_text(cells: pa.ChunkedArray, comma_is_decimal: bool) -> bool:
+    numbers, words = parse_numbers(cells, comma_is_decimal)
+    first = [cell.lower() for cell in as_text(cells[:1]).to_pylist()]
+    return (words is not None and numbers.null_count == len(cells)) or first in (["true"], ["false"])
+
+
+def _ids(table: Table, column: str) -> pd.Series | pd.Index:
     """In their own type if the file has types, and otherwise as written."""
-    if isinstance(table, ParquetTable) and (chunks := list(table.chunks([column]))):
-        return pa.concat_tables(chunks)[column].to_pandas()
-    return table.text([column])[column]
-
-
-def _refuse(table: Table, column: str, wrong: np.ndarray | pd.Series, complaint: str) -> None:
-    if wrong.any():
-        raise MedalkitError(f"{table.place(int(np.argmax(wrong)), column)} {complaint}")
+    written = unique_ids(table, column)
+    is_typed = isinstance(table, ParquetTable) and len(written)
+    return pa.concat_tables(table.chunks([column]))[column].to_pandas() if is_typed else written
 
 
 def _read_scores(table: Table, columns: list[str], logits: bool) -> np.ndarray:
@@ -84,15 +79,17 @@ def _read_scores(table: Table, columns: list[str], logits: bool) -> np.ndarray:
     advice = "Name the class columns with --classes, or the others with --id and --group."
     if not columns:
         raise MedalkitError(f"{table.origin} has no column of probabilities, only {listing(table.columns)}.")
+    if (names := as_numbers(columns)).max() < 1 and abs(names.sum() - 1) < 0.05:
+        raise MedalkitError(f"{table.origin} starts with probabilities. Add a first line that names the classes.")
     try:
         values = table.matrix(columns)
     except MedalkitError as error:
         raise MedalkitError(f"{str(error).partition(' Write it like')[0]} {advice}") from None
     for name, column in zip(columns, values.T, strict=True):
-        _refuse(table, name, ~(column < np.inf), "is empty or not finite. Fill it in, or remove the row.")
+        refuse(table, name, ~(column < np.inf), "is empty or not finite. Fill it in, or remove the row.")
         if not logits:
             complaint = f"is not between 0 and 1. For log-probabilities or logits, pass --logits. {advice}"
-            _refuse(table, name, (column < 0) | (column > 1.001), complaint)
+            refuse(table, name, (column < 0) | (column > 1.001), complaint)
     if len(columns) == 1:
         values = np.column_stack([np.zeros_like(values) if logits else (1 - values).clip(min=0), values])
     if logits:
@@ -106,19 +103,19 @@ def _read_scores(table: Table, columns: list[str], logits: bool) -> np.ndarray:
     return to_log_probs(values)
 
 
-def _read_pins(table: Table, cells: pd.Series, classes: list[str]) -> np.ndarray:
-    positions = {"": -1}
-    for text in cells[cells != ""].unique():
-        positions[text] = _position(text, classes, table.place(int(np.argmax(cells == text)), cells.name))
-    return cells.map(positions).to_numpy(np.intp)
+def _read_pins(table: Table, column: str, classes: list[str]) -> np.ndarray:
+    cells = table.text([column])[column]
+    firsts = cells[cells != ""].drop_duplicates()
+    positions = _positions(list(firsts), classes, [table.place(row, column) for row in firsts.index])
+    return cells.map({"": -1, **dict(zip(firsts, positions, strict=True))}).to_numpy(np.intp)
 
 
-def _position(name: str, classes: list[str], place: str) -> int:
-    # pandas saves a column of whole numbers that has gaps as 1.0, 2.0.
-    for spell in (str, lambda text: text.casefold().removesuffix(".0")):
-        if spell(name) in (spellings := list(map(spell, classes))):
-            return spellings.index(spell(name))
-    raise MedalkitError(f"{place}: there is no class {name!r}. {suggest(name, classes)}")
+def _positions(names: list[str], classes: list[str], places: list[str]) -> list[int]:
+    spellings, numbers = Spellings(classes), {name: number for number, name in enumerate(classes)}
+    for name, place in zip(names, places, strict=True):
+        if spellings.find(name) is None:
+            raise MedalkitError(f"{place}: there is no class {name!r}. {suggest(name, classes)}")
+    return [numbers[str(spellings.find(name))] for name in names]
 
 
 def _per_class(text: str | None, classes: list[str], option: str) -> np.ndarray | None:
@@ -128,7 +125,8 @@ def _per_class(text: str | None, classes: list[str], option: str) -> np.ndarray 
     if text == "equal" and option != "--capacity":
         return np.ones(len(classes))
     names, _, numbers = zip(*(part.rpartition("=") for part in text.split(",")), strict=True)
-    order = [_position(name.strip(), classes, option) for name in names] if any(names) else list(range(len(names)))
+    named = [name.strip() for name in names]
+    order = _positions(named, classes, [option] * len(named)) if any(named) else list(range(len(named)))
     values = pd.to_numeric(np.array(numbers, object), errors="coerce")
     if np.isnan(values).any() or not (
         sorted(order) == list(range(len(classes))) or (option, names) == ("--capacity", ("",))
@@ -162,14 +160,3 @@ def _solve(
             message = message.replace(argument, option)
         numbered = " Rows and classes count from 0." if re.search(r"(row|class|classes) \[?\d", message) else ""
         raise MedalkitError(f"{options.file}: {message}{numbered}") from None
-
-
-def _write(output: pd.DataFrame, path: Path | None) -> None:
-    if path is None:
-        output.to_csv(sys.stdout, index=False, lineterminator="\n")
-        return
-    with atomic(path) as draft:
-        if path.suffix.lower() in (".parquet", ".pq"):
-            output.to_parquet(draft, index=False)
-        else:
-            output.to_csv(draft, index=False)

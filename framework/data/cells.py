@@ -1,40 +1,113 @@
-"""Turns columns of cells into numbers and times, as spreadsheets in any locale write them."""
+"""Turns columns of cells into text, numbers and times, as spreadsheets in any locale write them."""
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-MISSING = pa.array(["", "na", "n/a", "#n/a", "<na>", "null", "none", "?", "-"])
-NUMBER = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity|nan)$"
-THOUSANDS = r"^[-+]?[1-9]\d{0,2}(,\d{3})+$"
-THOUSANDS_AND_DECIMALS = r"^[-+]?\d{1,3}(,\d{3})+\.\d+$"
+MISSING = ["", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "?", "-"]
+NUMBER = r"^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)$"
+UNITS = "$€£¥₹%"
+# A number to whoever wrote it: in groups that could be read two ways, with a unit, or negative as accountants have it.
+NEARLY_A_NUMBER = rf"^[-+]?[{UNITS}]? ?-?(\d{{1,3}}([,. ]\d{{3}})+|\d+)([,.]\d+)? ?[{UNITS}]?$|^\(?\d[\d,]*\.\d+[-)]$"
+DATE = r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?[- ][A-Za-z]{3}[- ]\d{4}"
+DATE_FORMATS = ("%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y", "%d.%m.%Y", "%d %b %Y", "%d-%b-%Y")
+CLOCK_FORMATS = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
+
+
+def as_text(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Less surrounding spaces, and "" where empty. Truth values and times are spelt as pandas would save them."""
+    if pa.types.is_boolean(cells.type):
+        cells = pc.if_else(cells, "True", "False")
+    elif pa.types.is_floating(cells.type):
+        cells = pc.if_else(pc.is_nan(cells), None, cells)
+    elif pa.types.is_timestamp(cells.type):
+        cells = pc.if_else(cells.is_valid(), pa.array(cells.to_pandas().astype(str), pa.string()), None)
+    return pc.utf8_trim_whitespace(pc.cast(cells, pa.string())).fill_null("")
 
 
 def parse_numbers(cells: pa.ChunkedArray, comma_is_decimal: bool) -> tuple[pa.ChunkedArray, pa.ChunkedArray | None]:
     """Floats with nulls where missing, and a mask of the cells that are not numbers, or None if all are.
 
-    Unless `comma_is_decimal`, a column whose commas could all separate thousands is ambiguous, and is not read.
+    The decimal mark is the one that the cells show. Cells such as 1,234 show none, and are read only if that mark is
+    the file's.
     """
-    try:
-        return pc.cast(cells, pa.float64(), safe=False), None
-    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
-        text = pc.utf8_trim_whitespace(pc.cast(cells, pa.string()))
-    text = pc.if_else(pc.is_in(pc.utf8_lower(text), MISSING), None, text)
-    with_commas = text.filter(pc.match_substring(text, ","))
-    if pc.any(pc.match_substring_regex(with_commas, THOUSANDS_AND_DECIMALS)).as_py():
-        text = pc.replace_substring(text, ",", "")
-    elif comma_is_decimal or not pc.all(pc.match_substring_regex(with_commas, THOUSANDS)).as_py():
-        text = pc.replace_substring(text, ",", ".")
+    is_local_text = comma_is_decimal and pa.types.is_string(cells.type)
+    if not (is_local_text and _any(cells, r"\.")):
+        try:
+            return pc.cast(pc.replace_substring(cells, ",", ".") if is_local_text else cells, "f8", safe=False), None
+        except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+            pass
+    text = pc.utf8_lower(as_text(cells))
+    if not pc.all(pc.string_is_ascii(text)).as_py():
+        text = pc.replace_substring(pc.utf8_normalize(text, "NFKC"), "\N{MINUS SIGN}", "-")
+    text = pc.if_else(pc.is_in(text, pa.array(MISSING)), None, text)
+    text = pc.if_else(pc.equal(text, "true"), "1", pc.if_else(pc.equal(text, "false"), "0", text))
+    if _any(text, f"[{UNITS}]"):
+        text = _without_unit(text)
+    if comma_is_decimal or _any(text, "[, ]"):
+        text = _with_decimal_points(text, comma_is_decimal)
     unreadable = pc.invert(pc.match_substring_regex(text, NUMBER)).fill_null(False)
     numbers = pc.cast(pc.if_else(unreadable, None, text), pa.float64())
     return numbers, unreadable if pc.any(unreadable).as_py() else None
 
 
-def parse_times(cells: pd.Series) -> pd.Series:
-    """ISO 8601 dates and times in UTC, missing where a cell is anything else."""
-    return pd.to_datetime(cells, format="ISO8601", errors="coerce", utc=True)
+def decimal_marks(text: pa.ChunkedArray) -> set[str]:
+    """The marks, of point and comma, that some number uses in a way that cannot separate thousands."""
+    plainly = (
+        r"^[-+]?((\d*M(\d{1,2}|\d{4,})|(0|\d{4,})M\d+)([eE][-+]?\d+)?|\d{1,3}([O ]\d{3})+M\d+|\d{1,3}(O\d{3}){2,})$"
+    )
+    marks = {".": plainly.replace("M", r"\.").replace("O", ","), ",": plainly.replace("M", ",").replace("O", r"\.")}
+    return {mark for mark, pattern in marks.items() if _any(text, pattern)}
 
 
-def plain_spelling(cells: pd.Series) -> pd.Series:
-    """Text without what a slip of the hand or an export changes: letter case, width, control codes, a final point."""
-    return cells.str.normalize("NFKC").str.casefold().str.replace(r"\.0*$|[\x00-\x1f]", "", regex=True)
+def _any(text: pa.ChunkedArray, pattern: str) -> bool:
+    return bool(pc.any(pc.match_substring_regex(text, pattern)).as_py())
+
+
+def _without_unit(text: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Only a unit that every cell has can be dropped without changing what they mean."""
+    unit = next((unit for unit in UNITS if pc.all(pc.match_substring(text, unit)).as_py()), None)
+    return pc.replace_substring_regex(text, rf"^(-?)[{unit}] ?| ?[{unit}]$", r"\1") if unit else text
+
+
+def _with_decimal_points(text: pa.ChunkedArray, comma_is_decimal: bool) -> pa.ChunkedArray:
+    marks = decimal_marks(text)
+    mark = "," if marks == {","} or (comma_is_decimal and not marks) else "."
+    other = {".": ",", ",": "."}[mark]
+    separators = f"[ {other}]" if len(marks) == 1 else "[ ]"
+    is_grouped = pc.match_substring_regex(text, rf"^[-+]?[1-9]\d{{0,2}}({separators}\d{{3}})+([{mark}]\d+)?$")
+    text = pc.if_else(is_grouped, pc.replace_substring_regex(text, separators, ""), text)
+    return text if mark == "." else pc.replace_substring(pc.replace_substring(text, ".", "!"), ",", ".")
+
+
+def as_numbers(cells: pd.Series | list[str]) -> np.ndarray:
+    """NaN where a cell is empty or no number, and 1,234 as a decimal: for telling what a column is, not reading it."""
+    text = pa.chunked_array([pa.array(cells, pa.string())]) if isinstance(cells, list) else arrow_text(cells)
+    return parse_numbers(text, not _any(text, r"\."))[0].to_numpy()
+
+
+def arrow_text(cells: pd.Series) -> pa.ChunkedArray:
+    return pa.table([pa.array(cells, pa.string())], ["cells"])["cells"]
+
+
+def is_missing(cells: pd.Series) -> pd.Series:
+    return cells.str.lower().isin(MISSING)
+
+
+def date_formats(cells: pd.Series) -> list[str]:
+    """The formats that read all the cells that are not missing. There are two if days and months could swap."""
+    dates = cells[~is_missing(cells)].drop_duplicates()
+
+    def reads(some: pd.Series, form: str) -> bool:
+        return bool(pd.to_datetime(some, format=form, errors="coerce", utc=True).notna().all())
+
+    forms = ["ISO8601", *(date + clock for date in DATE_FORMATS for clock in CLOCK_FORMATS)] if len(dates) else []
+    return [form for form in forms if reads(dates[:1], form) and reads(dates, form)]
+
+
+def parse_times(cells: pd.Series, form: str | None = None) -> pd.Series:
+    """Times in UTC, missing where a cell does not fit `form`: by default the only one that fits all, or ISO 8601."""
+    if form is None:
+        form = forms[0] if len(forms := date_formats(cells)) == 1 else "ISO8601"
+    return pd.to_datetime(cells, format=form, errors="coerce", utc=True)

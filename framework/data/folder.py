@@ -8,6 +8,7 @@ from framework.data.tables import Table, open_table
 from framework.errors import MedalkitError, suggest
 
 GENERATED_MARKER = "GENERATED.txt"
+TABLE_SUFFIXES = (".csv", ".csv.gz", ".csv.zip", ".tsv", ".tsv.gz", ".tsv.zip", ".parquet", ".pq", ".zip")
 
 
 @dataclass(frozen=True)
@@ -24,12 +25,12 @@ class DataFolder:
         return (self.path / GENERATED_MARKER).exists()
 
     def find(self, name: str) -> Path | None:
-        """The file of this name; failing that, the same in another letter case, compressed, or as Parquet."""
+        """The file of this name; failing that, the same in another letter case, or saved in another form."""
         wanted = self.path / name
         if wanted.exists():
             return wanted
         siblings = {path.name.casefold(): path for path in wanted.parent.glob("*")}
-        forms = (wanted.name, f"{wanted.name}.gz", f"{wanted.name}.zip", f"{wanted.stem}.parquet")
+        forms = (wanted.name, *(wanted.stem + suffix for suffix in TABLE_SUFFIXES))
         return next((siblings[form.casefold()] for form in forms if form.casefold() in siblings), None)
 
     def file(self, name: str) -> Path:
@@ -39,4 +40,4 @@ class DataFolder:
         raise MedalkitError(f"{self.path} has no file {name!r}. Check data.dir. {suggest(name, names)}")
 
     def table(self, name: str) -> Table:
-        return open_table(self.file(name))
+        return open_table(self.file(name)).with_rows()

@@ -1,19 +1,27 @@
-"""Finds the separator and the header of a text table as people save it."""
+"""Finds the separator, the header and the decimal mark of a text table as people save it."""
 
 import csv
 import gzip
 import io
-import itertools
+import re
 import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, cast
 
+import pyarrow as pa
+
+from framework.data.cells import decimal_marks
+from framework.data.limits import MOST_LINE_BYTES, MOST_UNPACKED_BYTES
 from framework.errors import MedalkitError, listing
 
 SEPARATORS = ",;\t|"
 LINES_INSPECTED = 40
+BYTES_INSPECTED = 4 * 2**20
+COMMA_NUMBER = re.compile(r"[-+]?\d+,\d+")
 csv.field_size_limit(2**31 - 1)  # under a wrong separator, a whole wide line is one field
+
+Row = tuple[list[str], int]  # its cells, and the number of the line that it ends on
 
 
 @dataclass(frozen=True)
@@ -23,6 +31,8 @@ class Layout:
     separator: str
     names: list[str]
     data_start: int
+    comma_is_decimal: bool
+    shows_rows: bool  # within the first lines
 
 
 def open_bytes(path: Path) -> IO[bytes]:
@@ -32,36 +42,88 @@ def open_bytes(path: Path) -> IO[bytes]:
     if path.suffix.lower() != ".zip":
         return path.open("rb")
     with zipfile.ZipFile(path) as archive:
-        files = [name for name in archive.namelist() if not name.endswith("/") and not name.startswith("__MACOSX")]
-        if len(files) != 1:
-            raise MedalkitError(f"{path} holds {listing(files)}. Unpack it, and name the table that you mean.")
-        return archive.open(files[0])
+        return archive.open(_only_file(archive))
+
+
+def _only_file(archive: zipfile.ZipFile) -> zipfile.ZipInfo:
+    files = [file for file in archive.infolist() if not (file.is_dir() or file.filename.startswith("__MACOSX"))]
+    if len(files) != 1:
+        names = listing(file.filename for file in files)
+        raise MedalkitError(f"{archive.filename} holds {names}. Unpack it, and name the table that you mean.")
+    return files[0]
+
+
+def estimate_lines(path: Path) -> int:
+    """From the first few megabytes. An archive that unpacks past the limit is refused."""
+    size: float = path.stat().st_size
+    with open_bytes(path) as file:
+        start = file.read(BYTES_INSPECTED)
+        if isinstance(file, gzip.GzipFile):  # its own record of the size wraps around at 4 GiB
+            size *= len(start) / max(file.fileobj.tell(), 1)  # type: ignore[attr-defined]
+    if path.suffix.lower() == ".zip":
+        with zipfile.ZipFile(path) as archive:
+            size = _only_file(archive).file_size
+    if size > MOST_UNPACKED_BYTES and path.suffix.lower() in (".gz", ".zip"):
+        raise MedalkitError(
+            f"{path} unpacks to about {size / 2**30:,.0f} GiB, and the limit is {MOST_UNPACKED_BYTES / 2**30:,.0f}. "
+            "Unpack it first, or convert it to Parquet."
+        )
+    return round(size * start.count(b"\n") / max(len(start), 1))
 
 
 def find_layout(path: Path) -> Layout:
+    lines: list[str] = []
     with io.TextIOWrapper(open_bytes(path), encoding="utf-8-sig") as file:
-        lines = list(itertools.islice(file, LINES_INSPECTED))
-    if not "".join(lines).strip():
+        while len(lines) < LINES_INSPECTED and (line := file.readline(MOST_LINE_BYTES)):
+            if len(line) == MOST_LINE_BYTES:
+                raise MedalkitError(f"{path}, line {len(lines) + 1} is over 16 MiB long. Save the table as Parquet.")
+            lines.append(line)
+    if not re.search(rf'[^\s"{SEPARATORS}]', "".join(lines)):
         raise MedalkitError(f"{path} is empty. It needs a header and one line per row.")
-    # Decimal commas split the data as evenly as the true separator does, but they leave the header whole.
-    return max((_layout(lines, separator) for separator in SEPARATORS), key=lambda found: found[0])[1]
+    readings = {separator: _rows(lines, separator) for separator in SEPARATORS}
+    headers = {separator: _header(rows) for separator, rows in readings.items()}
+
+    def merit(separator: str) -> tuple[bool, bool, int, int]:
+        """Decimal commas split the data as evenly as the true separator does, but they leave the header whole."""
+        names, end = headers[separator]
+        return len(names) > 1, not any(name[:1].isdigit() for name in names), -end, len(names)
+
+    separator = max(SEPARATORS, key=merit)
+    rows, (names, end) = readings[separator], headers[separator]
+    _refuse_data_as_header(path, rows, rows.index(headers[separator]))
+    cells = [cell for cells, line in rows if line > end for cell in cells] if separator != "," else []
+    marks = decimal_marks(pa.chunked_array([cells], pa.string()))
+    is_implied = separator == ";" and not marks and any(map(COMMA_NUMBER.fullmatch, cells))
+    return Layout(separator, names, end, marks == {","} or is_implied, rows[-1][1] > end)
 
 
-def _layout(lines: list[str], separator: str) -> tuple[tuple[bool, bool, int, int], Layout]:
-    """The likeliest header under one separator, with how well it explains the lines."""
+def _rows(lines: list[str], separator: str) -> list[Row]:
     reader = csv.reader(lines, delimiter=separator)
     rows = [([cell.strip() for cell in cells], reader.line_num) for cells in reader if "".join(cells).strip()]
-    if not rows:
-        return (False, False, 0, 0), Layout(separator, [], 0)
+    return rows[:-1] if len(lines) == LINES_INSPECTED and len(rows) > 1 else rows  # the last may go on in quotes
+
+
+def _header(rows: list[Row]) -> Row:
+    """The first row that is as wide as most, and names most of the columns in use."""
     widths = [len(cells) for cells, _ in rows]
     width = max(reversed(widths), key=widths.count)
-    fitting = [(cells, end) for cells, end in rows if len(cells) == width]
+    fitting = [row for row in rows if len(row[0]) == width]
     used = sum(any(column) for column in zip(*(cells for cells, _ in fitting), strict=True))
 
     def is_header(cells: list[str]) -> bool:
         named = sum(map(bool, cells))
         return named > used / 2 or (named == used - 1 and not cells[0])
 
-    names, end = next((row for row in fitting if is_header(row[0])), fitting[0])
-    has_words = not any(name[:1].isdigit() for name in names)
-    return (width > 1, has_words, -end, width), Layout(separator, names, end)
+    return next((row for row in fitting if is_header(row[0])), fitting[0])
+
+
+def _refuse_data_as_header(path: Path, rows: list[Row], header: int) -> None:
+    """A header with a field too few or too many would pass for a title, and the first row for the header."""
+    if 0 < header < len(rows) - 1:
+        (above, line), (names, _), (below, _) = rows[header - 1 : header + 2]
+        numeric = [[bool(re.fullmatch(r"[-+]?[\d.,]+", cell)) for cell in cells] for cells in (names, below)]
+        if len(above) > 1 and abs(len(above) - len(names)) == 1 and numeric[0] == numeric[1] and any(numeric[0]):
+            raise MedalkitError(
+                f"{path}, line {line} has {len(above)} fields, but the rows below it have {len(names)}. "
+                "If it is the header, give it a name for each field; if it is a title, remove it."
+            )

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from framework.data.limits import MOST_STEPS
+from framework.data.required import filled_text, finite_numbers
 from framework.data.tables import FrameTable, Table
-from framework.data.targets import filled_text, finite_numbers
 from framework.data.views import SequenceView
 from framework.errors import MedalkitError
 
@@ -22,13 +23,16 @@ class LongTable(Table):
         names = [name for name in lines.columns if step is None or name != lines.find(step)]
         super().__init__(lines.origin, names, None if lines.stamp is None else (lines.stamp, id, step))
         self.lines, self.comma_is_decimal = lines, lines.comma_is_decimal
-        keys = in_memory(lines, [id] if step is None else [id, step])
+        keys = in_memory(lines, [id] if step is None else [id, step]).with_rows()
         sequence, self.ids = pd.factorize(filled_text(keys, [id])[id])
-        if not len(sequence):
-            raise MedalkitError(f"{lines.origin} has no rows below its header.")
         time = np.arange(len(sequence)) if step is None else finite_numbers(keys, [step])[:, 0]
         self.order = np.lexsort((time, sequence))
         self.offsets = np.concatenate([[0], np.bincount(sequence).cumsum()])
+        if (lengths := np.diff(self.offsets)).max() > MOST_STEPS:
+            raise MedalkitError(
+                f"{lines.origin}: the sequence {self.ids[lengths.argmax()]!r} has {lengths.max():,} lines, and the "
+                f"limit is {MOST_STEPS:,}. Cut it into several, or keep fewer of its lines."
+            )
         repeats = (np.diff(sequence[self.order]) == 0) & (np.diff(time[self.order]) == 0)
         for line in self.order[1:][repeats][:1]:
             raise MedalkitError(
@@ -53,7 +57,8 @@ class LongTable(Table):
                 line, row = self.order[position], np.searchsorted(self.offsets, position, side="right") - 1
                 raise MedalkitError(
                     f"{self.lines.place(line, name)} is {text[name][line]!r}, but {self.ids[row]!r} began with "
-                    f"{text[name][firsts[row]]!r}. This column must hold one value for a whole sequence."
+                    f"{text[name][firsts[row]]!r}. This column must hold one value for a whole sequence. "
+                    "If the lines are not steps of sequences, set competition.id to a column that never repeats."
                 )
         yield pa.Table.from_pandas(text.iloc[firsts], preserve_index=False)
 

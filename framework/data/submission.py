@@ -1,15 +1,31 @@
 """Puts predictions in the sample's format, and checks the result against the sample."""
 
+from collections.abc import Sequence
 from itertools import compress
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from framework.data.spelling import Spellings, class_columns
+from framework.data.tables import Table, write_table
 from framework.data.task import Target
 from framework.errors import MedalkitError, listing
-from framework.files import atomic
 from framework.metrics import RMSLE, Metric, top_classes
+
+
+def sample_id(sample: Table, id: str | None, answers: Sequence[str]) -> str:
+    """The column of a sample's ids: `id`; or else the first that is none of the `answers`, and does not repeat."""
+    if len(sample.columns) < 2:
+        raise MedalkitError(
+            f"{sample.origin} has only the column {listing(sample.columns)}. It needs a named one for the ids, and "
+            "one for each answer."
+        )
+    if id and id in sample:
+        return sample.find(id)
+    known = Spellings(answers)
+    others = [name for name in (sample.columns[0], sample.columns[-1], *sample.columns) if not known.find(name)][:3]
+    return next((name for name in others if sample.text([name])[name].is_unique), [*others, *sample.columns][0])
 
 
 def format_predictions(
@@ -23,7 +39,7 @@ def format_predictions(
     if isinstance(metric, RMSLE):
         values = values.clip(min=0)
     if target.has_classes and len(columns) == 1:
-        return pd.DataFrame({columns[0]: _one_column(values, target, metric)}, index=predictions.index)
+        return pd.DataFrame({columns[0]: _one_column(values, target, metric, columns[0])}, index=predictions.index)
     if separator and len(columns) == 1:
         tags = [separator.join(compress(target.columns, row)) for row in values > 0.5]
         return pd.DataFrame({columns[0]: tags}, index=predictions.index)
@@ -34,31 +50,32 @@ def format_predictions(
     return table[matched].set_axis(columns, axis=1)
 
 
-def _one_column(probabilities: np.ndarray, target: Target, metric: Metric) -> np.ndarray | list[str]:
+def _one_column(probabilities: np.ndarray, target: Target, metric: Metric, name: str) -> np.ndarray | list[str]:
     classes = np.array(target.columns, dtype=object)
     if metric.submits == "labels":
         return classes[probabilities.argmax(axis=1)]
     if metric.submits == "ranking":
         return [" ".join(row) for row in classes[top_classes(probabilities, getattr(metric, "k", len(classes)))]]
     if target.kind == "binary":
-        return probabilities[:, 1]
+        return probabilities[:, binary_column(name, target)]
     raise MedalkitError(
         f"The sample submission has one column, but the metric needs probabilities for {len(classes)} classes. "
         "Choose a metric of labels; or give a sample with a column per class, or none and column_per_class=true."
     )
 
 
+def binary_column(name: str, target: Target) -> int:
+    """Which of two classes a lone column of probabilities is for: the positive one, unless it is named as the other."""
+    return int(Spellings(target.columns).find(name) != target.columns[0])
+
+
 def _match(columns: list[str], target: Target) -> list[str]:
-    """The target's column for each of the sample's, which may differ in letter case or by a shared prefix."""
-    prefix = columns[0][: columns[0].rfind("_") + 1]
-    known = {name.casefold(): name for name in target.columns} | {name: name for name in target.columns}
-    for names in (columns, [name.removeprefix(prefix) for name in columns]):
-        matched = [known.get(name) or known.get(name.casefold(), "") for name in names]
-        if sorted(matched) == sorted(target.columns):
-            return matched
+    """The target's column for each of the sample's."""
+    if len(columns) == len(target.columns) and (found := class_columns(columns, target.columns)):
+        return list(map(dict(zip(found[1], target.columns, strict=True)).__getitem__, columns))
     raise MedalkitError(
         f"The sample submission's columns ({listing(columns)}) are not the target's ({listing(target.columns)}). "
-        "Check competition.target, and that every class occurs in the training rows."
+        "Check competition.target, that every class occurs in the training rows, and that the sample has no others."
     )
 
 
@@ -74,7 +91,16 @@ def check_ids(ids: pd.Index, sample: pd.DataFrame, what: str) -> None:
     }
     for problem, offenders in problems.items():
         if len(offenders):
-            raise MedalkitError(f"{problem} {listing(offenders, most=5)}. Both must list the same rows, once each.")
+            is_padding = not ids.equals(wanted) and set(without_padding(ids)) == set(without_padding(wanted))
+            fix = "One file has lost leading zeros or gained a .0." if is_padding and len(ids) == len(wanted) else ""
+            raise MedalkitError(
+                f"{problem} {listing(offenders, most=5)}. Both must list the same rows, once each. {fix}".rstrip()
+            )
+
+
+def without_padding(ids: pd.Index) -> pd.Index:
+    """What is left of ids such as 007 once a spreadsheet or pandas has taken them for numbers."""
+    return ids.astype(str).str.replace(r"^0*(\d+)(\.0)?$", r"\1", regex=True)
 
 
 def checked_submission(answers: pd.DataFrame, sample: pd.DataFrame) -> pd.DataFrame:
@@ -91,8 +117,4 @@ def checked_submission(answers: pd.DataFrame, sample: pd.DataFrame) -> pd.DataFr
 
 
 def write_submission(path: Path, submission: pd.DataFrame) -> None:
-    with atomic(path) as draft:
-        if path.suffix == ".parquet":
-            submission.to_parquet(draft, index=False)
-        else:
-            submission.to_csv(draft, index=False, lineterminator="\n")
+    write_table(path, submission)

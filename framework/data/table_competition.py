@@ -4,17 +4,18 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from framework.data.adapters.base import Adapter, Source, read_views
 from framework.data.adapters.columns import Columns
+from framework.data.combined import JoinedTable, StackedTable
 from framework.data.competition import Competition
 from framework.data.folder import DataFolder
-from framework.data.joined import JoinedTable
-from framework.data.submission import format_predictions
-from framework.data.tables import StackedTable, Table
-from framework.data.targets import filled_text, finite_numbers, read_target
+from framework.data.media import folder_table
+from framework.data.required import finite_numbers, group_names, refuse, unique_ids
+from framework.data.submission import format_predictions, sample_id
+from framework.data.tables import Table
+from framework.data.targets import read_target
 from framework.data.task import Target, TargetKind, Task
 from framework.data.views import ArrayView, View
 from framework.errors import MedalkitError
@@ -32,7 +33,8 @@ class TableCompetition(Competition):
     Without `id`, the test rows take the sample's ids in order, or are numbered from 0. `metadata` names columns for
     folds and postprocessors; like `id`, `group`, `weight` and columns that the test lacks, they are not features.
     `separator` splits a target column that lists several labels. `labels_file` holds the target by id, if the training
-    file does not. `extra_file` holds rows used only for training.
+    file does not. `extra_file` holds rows used only for training. A folder of images or sounds may stand for the
+    training or test file: each is a row, with its path as the id and its own folder's name as the target.
     """
 
     target: str | Sequence[str]
@@ -69,8 +71,10 @@ class TableCompetition(Competition):
         spare = self._spare_columns(table, test)
         if self.extra_file:
             extra = data.table(self.extra_file)
+            table = StackedTable(table, extra, len(rows))
             rows = pd.concat([rows.assign(**{IS_EXTRA: False}), self._extra_rows(extra)])
-            table = StackedTable([table, extra])
+            if self.group:
+                rows[self.group] = group_names(table, self.group).to_numpy()
         positive = None if self.positive is None else str(self.positive)
         target, labels = read_target(table, self.target_columns, self.kind, positive, self.separator)
         self.kind_, self.columns_ = target.kind, target.columns
@@ -92,7 +96,7 @@ class TableCompetition(Competition):
             columns = self.columns_ if self.column_per_class else self.target_columns
             return pd.DataFrame({self.id or "id": test.ids, **dict.fromkeys(columns, "")})
         table = data.table(self.sample_file)
-        id_column = table.find(self.id) if self.id and self.id in table else table.columns[0]
+        id_column = sample_id(table, self.id, [*self.target_columns, *self.columns_])
         return table.text([id_column, *(name for name in table.columns if name != id_column)])
 
     def submission(self, predictions: pd.DataFrame, sample: pd.DataFrame, metric: Metric) -> pd.DataFrame:
@@ -108,6 +112,8 @@ class TableCompetition(Competition):
         load_each(self.adapters.values(), folder / "views")
 
     def _table(self, data: DataFolder, name: str) -> Table:
+        if (path := data.file(name)).is_dir():
+            return folder_table(path, self.id or "id", self.target_name if name == self.train_file else None)
         if name != self.train_file or self.labels_file is None:
             return data.table(name)
         if self.id is None:
@@ -116,12 +122,12 @@ class TableCompetition(Competition):
 
     def _ids_in_order(self, sample: Table, test: Table, rows: int) -> pd.Index:
         """The sample's ids for a test file that has none: numbers count its rows, wherever the sample lists them."""
-        ids = sample.text(sample.columns[:1]).iloc[:, 0]
+        ids = unique_ids(sample, column := sample_id(sample, None, [*self.target_columns, *self.columns_]))
         if len(ids) != rows:
             raise MedalkitError(f"{sample.origin} has {len(ids):,} rows, but {self.test_file} has {rows:,}.")
-        if sample.columns[0] in test:
-            raise MedalkitError(f"{self.test_file} has the sample's ids. Set competition.id={sample.columns[0]}.")
-        return pd.Index(sorted(ids, key=int) if ids.str.isdigit().all() else ids).rename(None)
+        if column in test:
+            raise MedalkitError(f"{self.test_file} has the sample's ids. Set competition.id={column}.")
+        return pd.Index(sorted(ids, key=int)) if ids.str.isdecimal().all() else ids
 
     def _targets(self) -> dict[str, Target]:
         return {self.target_name: Target(self.kind_, self.columns_)}
@@ -138,34 +144,30 @@ class TableCompetition(Competition):
 
     def _rows(self, table: Table, training: bool) -> pd.DataFrame:
         """Metadata by id. Only training rows must have every column."""
-        rows = self._metadata(table, training)
-        if not len(rows):
-            raise MedalkitError(f"{table.origin} has no rows below its header.")
-        if self.id:
-            ids = filled_text(table, [self.id])[self.id]
-            for row in np.flatnonzero(ids.duplicated())[:1]:
-                raise MedalkitError(f"{table.place(row, self.id)} repeats the id {ids[row]!r}. Give each row its own.")
-            return rows.set_axis(pd.Index(ids).rename(None))
-        return rows.set_axis(rows.index.astype(str))
+        ids = unique_ids(table, self.id) if self.id else _row_numbers(table)
+        return self._metadata(table, ids, required=training)
 
     def _extra_rows(self, table: Table) -> pd.DataFrame:
         """Extra rows often come from elsewhere, so they get ids of their own, and weigh 1 unless they say otherwise."""
         if self.group:
             table.find(self.group)
-        rows = self._metadata(table, required=False).assign(**{IS_EXTRA: True})
+        rows = self._metadata(table, "extra row " + _row_numbers(table), required=False).assign(**{IS_EXTRA: True})
         if self.weight and self.weight not in rows:
             rows[self.weight] = 1.0
-        return rows.set_axis("extra row " + rows.index.astype(str))
+        return rows
 
-    def _metadata(self, table: Table, required: bool) -> pd.DataFrame:
+    def _metadata(self, table: Table, ids: pd.Index, required: bool) -> pd.DataFrame:
         if leaked := set(self.metadata) & set(self.target_columns):
             raise MedalkitError(f"The target {leaked.pop()!r} cannot also be metadata. Remove it from that list.")
         names = [name for name in self.metadata if required or name in table]
-        rows = table.text(names or table.columns[:1])[names]
+        rows = table.text(names) if names else pd.DataFrame(index=range(len(ids)))
         if self.group and (required or self.group in table):
-            rows[self.group] = filled_text(table, [self.group])[self.group]
+            rows[self.group] = group_names(table, self.group)
         if self.weight and (required or self.weight in table):
             rows[self.weight] = finite_numbers(table, [self.weight])[:, 0]
-            for row in np.flatnonzero(rows[self.weight] < 0)[:1]:
-                raise MedalkitError(f"{table.place(row, self.weight)} is negative. A weight must be 0 or more.")
-        return rows
+            refuse(table, self.weight, rows[self.weight] < 0, "is negative. A weight must be 0 or more.")
+        return rows.set_axis(ids)
+
+
+def _row_numbers(table: Table) -> pd.Index:
+    return pd.RangeIndex(sum(map(len, table.chunks(table.columns[:1])))).astype(str)

@@ -3,6 +3,7 @@
 import copy
 import re
 import zipfile
+import zlib
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -18,24 +19,33 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet
 
-from framework.data.cells import parse_numbers
-from framework.data.layout import find_layout, open_bytes
+from framework.data.cells import as_text, parse_numbers
+from framework.data.layout import estimate_lines, find_layout, open_bytes
+from framework.data.limits import MOST_COLUMNS, MOST_LINE_BYTES, check_cells, check_memory
 from framework.errors import MedalkitError, listing, suggest
+from framework.files import atomic
 from framework.fingerprints import file_stamp
 
-BLOCK_BYTES = 16 * 2**20
-SAVED_INDEX = re.compile(r"|Unnamed: \d+|__index_level_\d+__")
+BLOCK_BYTES = MOST_LINE_BYTES
+PARQUET_SUFFIXES = (".parquet", ".pq")
+SAVED_INDEX = re.compile(r"|Unnamed: \d+(\.\d+)*|__index_level_\d+__")
 
 
 class Table(ABC):
     """Named columns, read in chunks. A name is found whatever its letter case; a saved pandas index is no column."""
 
     comma_is_decimal = False
+    estimated_rows = 0  # known without reading the file, so that one too large is refused at once
 
     def __init__(self, origin: str, names: Iterable[str], stamp: Any) -> None:
         self.origin = origin
         self.stamp = stamp  # changes whenever the contents do; None if they cannot be cached
         self.columns = [name for name in names if not SAVED_INDEX.fullmatch(name)]
+        if len(self.columns) > MOST_COLUMNS:
+            raise MedalkitError(
+                f"{origin} has {len(self.columns):,} columns, and the limit is {MOST_COLUMNS:,}. "
+                "Keep fewer, or store images and sounds as files."
+            )
         if repeated := [name for name, count in Counter(self.columns).items() if count > 1]:
             raise MedalkitError(f"{origin} has more than one column named {listing(repeated)}. Rename or remove them.")
 
@@ -63,6 +73,12 @@ class Table(ABC):
         vars(table).pop("_spellings", None)
         return table
 
+    def with_rows(self) -> Self:
+        """This table, if it has any. Only a file that looks empty is read to find out."""
+        if not self.columns or (not self.estimated_rows and not sum(map(len, self._chunks(self.columns[:1])))):
+            raise MedalkitError(f"{self.origin} has no rows below its header. Save or download it again.")
+        return self
+
     def chunks(self, columns: Sequence[str]) -> Iterator[pa.Table]:
         """Successive rows of these columns, under the names asked for."""
         found = [self.find(name) for name in columns]
@@ -71,7 +87,12 @@ class Table(ABC):
 
     def text(self, columns: Sequence[str]) -> pd.DataFrame:
         """Cells as written, less surrounding spaces; "" where empty."""
-        parts = [pa.table([as_text(cells) for cells in chunk.columns], columns) for chunk in self.chunks(columns)]
+        parts: list[pa.Table] = []
+        for chunk in filter(len, self.chunks(columns)):
+            parts.append(pa.table([as_text(cells) for cells in chunk.columns], columns))
+            if len(parts) == 1 and self.estimated_rows > len(chunk):
+                size = parts[0].nbytes / len(chunk) * self.estimated_rows
+                check_memory(size, f"The text of {self.origin}", "Use fewer rows or columns, or a larger machine.")
         return pa.concat_tables(parts).to_pandas() if parts else pd.DataFrame(columns=list(columns), dtype=str)
 
     def numbers(self, columns: Sequence[str], dtype: type = np.float32) -> Iterator[np.ndarray]:
@@ -87,29 +108,25 @@ class Table(ABC):
                         f"{self.place(rows_before + row, name)}: {cells[row].as_py()!r} is not a plain number. "
                         "Write it like 1234.5 or leave the cell empty. List a column of categories as `categorical`."
                     )
-                values[number] = parsed.to_numpy()
+                with np.errstate(over="ignore"):  # too large for the type is infinite
+                    values[number] = parsed.to_numpy()
             rows_before += len(chunk)
             yield values.T
 
     def matrix(self, columns: Sequence[str], dtype: type = np.float64) -> np.ndarray:
         """All of `numbers` as one (rows, columns) array."""
+        check_cells(self.estimated_rows, len(columns), self.origin)
         return np.concatenate([np.empty((0, len(columns)), dtype=dtype), *self.numbers(columns, dtype)])
 
     def place(self, row: int, column: str) -> str:
         return f"{self.origin}, data row {row + 1}, column {column!r}"
 
 
-def as_text(cells: pa.ChunkedArray) -> pa.ChunkedArray:
-    if pa.types.is_boolean(cells.type):
-        cells = pc.if_else(cells, "True", "False")
-    return pc.utf8_trim_whitespace(pc.cast(cells, pa.string())).fill_null("")
-
-
 @contextmanager
 def _reading(path: Path) -> Iterator[None]:
     try:
         yield
-    except (UnicodeDecodeError, pa.ArrowInvalid, zipfile.BadZipFile, EOFError, OSError) as error:
+    except (UnicodeDecodeError, pa.ArrowInvalid, zipfile.BadZipFile, zlib.error, EOFError, OSError) as error:
         raise MedalkitError(
             f"{path} cannot be read: {str(error)[:300]}\n"
             "It must be Parquet, or UTF-8 text with as many fields on each line as in its header."
@@ -120,18 +137,27 @@ class CsvTable(Table):
     def __init__(self, path: Path) -> None:
         self.path = path
         with _reading(path):
-            self.layout = find_layout(path)
+            lines, self.layout = estimate_lines(path), find_layout(path)
+            self.estimated_rows = max(lines, 1) if self.layout.shows_rows else 0
             super().__init__(str(path), self.layout.names, file_stamp(path))
-        self.comma_is_decimal = self.layout.separator == ";"
+        self.comma_is_decimal = self.layout.comma_is_decimal
         self._fields = [name or f"Unnamed: {number}" for number, name in enumerate(self.layout.names)]
 
     def _chunks(self, columns: list[str]) -> Iterator[pa.Table]:
-        start = 0
-        for chunk in self._parse(list(dict.fromkeys([self._fields[0], *columns]))):
+        start, last = 0, ""
+        for chunk in self._parse(list(dict.fromkeys([self._fields[0], self._fields[-1], *columns]))):
             # Only a line whose first field is empty can be blank, so most files never need the search for them.
             keep = self._filled[start : start + len(chunk)] if chunk.column(0).null_count else None
             start += len(chunk)
+            last = chunk[self._fields[-1]][-1].as_py() if len(chunk) else last
             yield chunk if keep is None else chunk.filter(keep)
+        self._refuse_open_quote(last or "", start - 1)
+
+    def _refuse_open_quote(self, last_cell: str, row: int) -> None:
+        """A quote that is never closed makes one cell of all the rows after it."""
+        lines = list(filter(None, last_cell.splitlines()[1:]))
+        if lines and all(line.count(self.layout.separator) >= max(len(self._fields) - 1, 1) for line in lines):
+            raise MedalkitError(f"{self.place(row, self._fields[-1])} opens a quote. Close it, or remove it.")
 
     @cached_property
     def _filled(self) -> np.ndarray:
@@ -166,9 +192,13 @@ class ParquetTable(Table):
     def __init__(self, path: Path) -> None:
         self.path = path
         with _reading(path):
-            super().__init__(str(path), pyarrow.parquet.read_schema(path).names, file_stamp(path))
+            self.estimated_rows = pyarrow.parquet.read_metadata(path).num_rows
+            self.schema = pyarrow.parquet.read_schema(path)
+        super().__init__(str(path), self.schema.names, file_stamp(path))
 
     def _chunks(self, columns: list[str]) -> Iterator[pa.Table]:
+        for name in (name for name in columns if pa.types.is_nested(self.schema.field(name).type)):
+            raise MedalkitError(f"{self.path}, column {name!r} holds lists. Spread them over columns, or remove it.")
         rows = max(BLOCK_BYTES // (8 * len(columns)), 1)
         with _reading(self.path), pyarrow.parquet.ParquetFile(self.path) as file:
             yield from (pa.table(batch) for batch in file.iter_batches(rows, columns=columns))
@@ -179,25 +209,22 @@ class FrameTable(Table):
 
     def __init__(self, frame: Any, origin: str = "The frame") -> None:
         self.cells = pa.table(frame)
+        self.estimated_rows = len(self.cells)
         super().__init__(origin, self.cells.column_names, stamp=None)
 
     def _chunks(self, columns: list[str]) -> Iterator[pa.Table]:
         yield self.cells.select(columns)
 
 
-class StackedTable(Table):
-    """The rows of several tables, in the columns that they share."""
-
-    def __init__(self, parts: Sequence[Table]) -> None:
-        self.parts = parts
-        self.comma_is_decimal = all(part.comma_is_decimal for part in parts)
-        shared = [name for name in parts[0].columns if all(name in part for part in parts)]
-        super().__init__(" + ".join(part.origin for part in parts), shared, [part.stamp for part in parts])
-
-    def _chunks(self, columns: list[str]) -> Iterator[pa.Table]:
-        for part in self.parts:
-            yield from part.chunks(columns)
-
-
 def open_table(path: Path) -> Table:
-    return ParquetTable(path) if path.suffix.lower() in (".parquet", ".pq") else CsvTable(path)
+    return ParquetTable(path) if path.suffix.lower() in PARQUET_SUFFIXES else CsvTable(path)
+
+
+def write_table(path: Path, frame: pd.DataFrame) -> None:
+    """As Parquet or CSV, plain or compressed, as the path's suffix says."""
+    with atomic(path) as draft:
+        if path.suffix.lower() in PARQUET_SUFFIXES:
+            frame.to_parquet(draft, index=False)
+        else:
+            zipped: Any = {"method": "zip", "archive_name": path.stem} if path.suffix.lower() == ".zip" else "infer"
+            frame.to_csv(draft, index=False, lineterminator="\n", compression=zipped)

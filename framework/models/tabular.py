@@ -6,8 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from framework.data.limits import check_cells
 from framework.data.task import Target, Task
-from framework.errors import MedalkitError
+from framework.errors import MedalkitError, listing
 from framework.state import Stateful
 
 MOST_ONE_HOT_COLUMNS = 100
@@ -18,6 +19,8 @@ def check_flat(task: Task, views: Sequence[str]) -> None:
     for name in views:
         if name in task.views and (remedy := REMEDIES.get(task.views[name].kind)):
             raise MedalkitError(f"This member cannot read the {task.views[name].kind} view {name!r}. {remedy}.")
+    width = sum(int(np.prod(task.views[name].shape)) for name in views if name in task.views)
+    check_cells(len(task), width, f"The views {listing(views)} as one table")
 
 
 def gather(task: Task, views: Sequence[str]) -> pd.DataFrame:
@@ -78,12 +81,19 @@ class TableEncoding(Stateful):
 
     def one_hot(self, frame: pd.DataFrame, fill: bool = True) -> np.ndarray:
         """(n, d): numbers, their gaps filled by the median and flagged, then each column's commonest categories."""
+        check_cells(len(frame), len(self.one_hot_origins(fill)), "The table with a column per category")
         numbers = frame[self.numeric_].to_numpy(dtype=np.float64)
         gaps = np.isnan(numbers)
         parts = [np.where(gaps, self.fill_, numbers), gaps[:, self.gappy_]] if fill else [numbers]
         for codes, categories in zip(self._codes(frame), self.categories_.values(), strict=True):
             parts.append(codes[:, None] == np.arange(min(len(categories), MOST_ONE_HOT_COLUMNS)))
         return np.hstack(parts)
+
+    def one_hot_origins(self, fill: bool = True) -> list[str]:
+        """The column that each of `one_hot`'s comes from."""
+        flags = [self.numeric_[number] for number in self.gappy_] if fill else []
+        categories = (name for name, known in self.categories_.items() for _ in known[:MOST_ONE_HOT_COLUMNS])
+        return [*self.numeric_, *flags, *categories]
 
     def _codes(self, frame: pd.DataFrame) -> list[np.ndarray]:
         return [frame[name].cat.set_categories(known).cat.codes.to_numpy() for name, known in self.categories_.items()]

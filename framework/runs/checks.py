@@ -150,6 +150,8 @@ def check_data(
     for step in experiment.steps:
         with about(f"postprocess.{step.name}"):
             step.build().check(train)
+        with about(f"postprocess.{step.name}, on the test rows"):
+            step.build().check(test)
 
 
 def _check_member(plan: MemberPlan, rows: Task, hardware: Hardware) -> None:

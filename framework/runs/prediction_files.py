@@ -5,8 +5,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from framework.data.required import filled_text, finite_numbers, unique_ids
+from framework.data.spelling import class_columns
+from framework.data.submission import binary_column, sample_id, without_padding
 from framework.data.tables import Table, open_table
-from framework.data.targets import filled_text, finite_numbers
 from framework.data.task import Predictions, Target
 from framework.errors import MedalkitError, listing
 from framework.runs.result import Result
@@ -17,15 +19,14 @@ ROUNDING = 0.02  # how far from 1 a row of probabilities may sum
 
 def read_prediction_files(oof: Path, test: Path, like: Result) -> tuple[Predictions, Predictions, pd.Series | None]:
     """Predictions of the run's submitted target, and each id's fold if the out-of-fold file has that column."""
-    task, tables = like.submitted, [open_table(oof), open_table(test)]
-    target, id_name = task.target(task.main_target), like.sample.columns[0]
-    id_columns = [table.find(id_name) if id_name in table else table.columns[0] for table in tables]
+    task, tables = like.submitted, [open_table(oof).with_rows(), open_table(test).with_rows()]
+    target = task.target(task.main_target)
+    id_columns = [_id_column(table, like.sample.columns[0], target) for table in tables]
     # A column that the test's file lacks, such as the true label, is no prediction.
     shared = [name for name in tables[0].columns if name in tables[1] and name != id_columns[0]]
     columns = _prediction_columns([name for name in shared if name.casefold() not in FOLD_COLUMNS], target, oof, test)
-    ids = [
-        pd.Index(filled_text(table, [name])[name]).rename(None) for table, name in zip(tables, id_columns, strict=True)
-    ]
+    wanted = (task.ids, like.test[task.name].ids)
+    ids = list(map(_as_in_run, map(unique_ids, tables, id_columns), wanted))
     out_of_fold, answers = (
         Predictions(
             task.name, task.main_target, pd.DataFrame(_values(table, columns, target), own, list(target.columns))
@@ -36,19 +37,30 @@ def read_prediction_files(oof: Path, test: Path, like: Result) -> tuple[Predicti
     return out_of_fold, answers, None if fold is None else filled_text(tables[0], [fold])[fold].set_axis(ids[0])
 
 
+def _id_column(table: Table, name: str, target: Target) -> str:
+    """Probabilities do not repeat either, so a name says more here than in a sample."""
+    named = (column for column in table.columns if column.casefold() == "id" or column.endswith(("_id", "Id", "ID")))
+    return sample_id(table, name if name in table else next(named, None), [*target.columns, *FOLD_COLUMNS])
+
+
+def _as_in_run(ids: pd.Index, wanted: pd.Index) -> pd.Index:
+    """A teammate's pandas has made 7 of 007; where that leaves no doubt, the run's ids are put back."""
+    if ids.isin(wanted).all() or not (bare := without_padding(wanted)).is_unique:
+        return ids
+    positions = bare.get_indexer(without_padding(ids))
+    return ids.where(positions < 0, wanted[positions])
+
+
 def _prediction_columns(names: list[str], target: Target, oof: Path, test: Path) -> list[str]:
     """A column for each of the target's, perhaps after a prefix such as `pred_`; or one, where one is enough."""
-    for prefix in dict.fromkeys(["", *(name[: end + 1] for name in names for end, c in enumerate(name) if c == "_")]):
-        known = {name.casefold(): name for name in names} | {name: name for name in names}
-        found = [known.get(prefix + name) or known.get((prefix + name).casefold()) for name in target.columns]
-        if all(found) and len(set(found)) == len(found):
-            if target.has_classes and (
-                others := [name for name in names if name.startswith(prefix) and name not in found]
-            ):
-                raise MedalkitError(
-                    f"{oof} has the columns {listing(others)}, which are not among the classes. Remove them."
-                )
-            return list(filter(None, found))
+    if found := class_columns(names, target.columns):
+        prefix, columns = found
+        others = {name for name in names if name.startswith(prefix)} - set(columns)
+        if target.has_classes and others:
+            raise MedalkitError(
+                f"{oof} has the columns {listing(sorted(others))}, which are not among the classes. Remove them."
+            )
+        return columns
     if len(names) == 1 and (target.kind == "binary" or len(target.columns) == 1):
         return names
     raise MedalkitError(
@@ -66,8 +78,7 @@ def _values(table: Table, columns: list[str], target: Target) -> np.ndarray:
     if not target.has_classes:
         return values
     if len(columns) == 1:
-        is_negative = columns[0].casefold() == target.columns[0].casefold()
-        return np.hstack([values, 1 - values] if is_negative else [1 - values, values])
+        return np.hstack([1 - values, values] if binary_column(columns[0], target) else [values, 1 - values])
     for row in np.flatnonzero(np.abs(values.sum(axis=1) - 1) > ROUNDING)[:1]:
         raise MedalkitError(f"{table.origin}, data row {row + 1}: The probabilities do not sum to 1. Normalise them.")
     return values / values.sum(axis=1, keepdims=True)

@@ -12,6 +12,7 @@ from scipy import fft, signal
 
 from framework.data.adapters.base import Source
 from framework.data.adapters.files import FilePerRow
+from framework.data.media import SOUND_SUFFIXES
 from framework.data.views import SequenceView, View
 from framework.errors import MedalkitError
 
@@ -31,6 +32,7 @@ class AudioFiles(FilePerRow):
     window_ms: float = 32.0
     hop_ms: float = 10.0
     max_seconds: float = 30.0
+    suffixes = SOUND_SUFFIXES
 
     def read(self, source: Source) -> View:
         paths, lengths = self.paths(source), [0]
@@ -61,6 +63,8 @@ class AudioFiles(FilePerRow):
                 rate = file.samplerate
         except soundfile.SoundFileError as error:
             raise MedalkitError(f"{path} is not readable sound ({error}). Save it as WAV, FLAC, Ogg or MP3.") from error
+        if not np.isfinite(samples).all():
+            raise MedalkitError(f"{path} has samples that are NaN or infinite. Replace it, or remove its row.")
         return signal.resample_poly(samples, self.rate, rate).astype(np.float32) if len(samples) else samples
 
     @cached_property

@@ -1,6 +1,6 @@
 """Ordinary table columns."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -9,13 +9,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from framework.data.adapters.base import Adapter, Source
-from framework.data.cells import parse_numbers
-from framework.data.tables import Table, as_text
+from framework.data.cells import NEARLY_A_NUMBER, as_numbers, as_text, parse_numbers
+from framework.data.limits import check_cells
+from framework.data.spelling import Spellings, case_matters, slips
+from framework.data.tables import Table
 from framework.data.views import TableView, View
-from framework.errors import MedalkitError
+from framework.errors import MedalkitError, listing
 
 STRAY_TEXT_SHARE = 0.05
-GROUPED_DIGITS = r"^[-+]?\d{1,3}([,. ]\d{3})+([,.]\d+)?$"
+MOST_KEYWORDS = 1000  # past this many categories, they are codes that nobody typed
+LARGEST = float(np.finfo(np.float32).max)
 
 
 @dataclass(kw_only=True)
@@ -23,6 +26,7 @@ class Columns(Adapter):
     """Numeric and categorical columns, with missing values. By default, all those that nothing else uses.
 
     A column is numeric if all its training cells are numbers, unless listed as `categorical`. Infinities are missing.
+    A category that is respelt, as `Red` among `red` or `1.0` for `1`, is read as the training file usually has it.
     """
 
     include: Sequence[str] | None = None
@@ -38,50 +42,85 @@ class Columns(Adapter):
         names = [name for name in map(table.find, self.include or source.spare) if name not in excluded]
         if not names:
             raise MedalkitError(f"{table.origin} has no columns left for a table view. Name some under `include`.")
-        self.numeric_ = _numeric_columns(table, [name for name in names if name not in declared])
-        numeric = set(self.numeric_)
-        self.categorical_ = [name for name in names if name not in numeric]
+        check_cells(table.estimated_rows, len(names), table.origin)
+        numbers: Counter[str] = Counter()
+        words: Counter[str] = Counter()
+        counts: dict[str, Counter[str]] = defaultdict(Counter)
+        for chunk in table.chunks(names):
+            for name, cells in zip(names, chunk.columns, strict=True):
+                numbers_here, words_here = count_numbers_and_words(cells, table.comma_is_decimal)
+                numbers[name] += numbers_here
+                words[name] += words_here
+                if (words_here or name in declared) and len(counts[name]) <= MOST_KEYWORDS:
+                    found = pc.value_counts(as_text(cells))[: MOST_KEYWORDS + 1]
+                    counts[name].update(dict(zip(*(part.to_pylist() for part in found.flatten()), strict=True)))
+        is_numeric = {name: name not in declared and is_mostly_numbers(numbers[name], words[name]) for name in names}
+        self.numeric_ = [name for name in names if is_numeric[name] and numbers[name]]
+        self.empty_ = [name for name in names if is_numeric[name] and not numbers[name]]  # whatever the test has there
+        self.keywords_ = {name: _keywords(counts[name]) for name in names if not is_numeric[name]}
+        self.wordy_ = [name for name in self.keywords_ if words[name] and not numbers[name]]
 
     def read(self, source: Source) -> View:
-        vocabularies: dict[str, dict[str, int]] = {name: {"": -1} for name in self.categorical_}
-        numbers = codes = None
+        table = source.table
+        vocabularies: dict[str, dict[str, int]] = {name: {"": -1} for name in self.keywords_}
+        codes = source.cache.collect(self._codes(table, vocabularies)) if vocabularies else None
+        categories = {name: list(vocabulary)[1:] for name, vocabulary in vocabularies.items()}
+        for name in (name for name in self.wordy_ if categories[name]):
+            if np.isfinite(as_numbers(categories[name][:MOST_KEYWORDS])).all():
+                raise MedalkitError(
+                    f"{table.origin}, column {name!r} holds numbers ({listing(categories[name], most=3)}), but words "
+                    "in the training file. Write it the same way in both."
+                )
         if self.numeric_:
-            chunks = source.table.numbers(self.numeric_, np.float64)
-            numbers = source.cache.collect(np.where(np.isinf(chunk), np.nan, chunk) for chunk in chunks)
-        if self.categorical_:
-            codes = source.cache.collect(_encode(source.table, vocabularies))
-        empty = np.empty((len(codes if numbers is None else numbers), 0))  # type: ignore[arg-type]
-        return TableView(
-            numeric=self.numeric_,
-            numbers=empty if numbers is None else numbers,
-            categories={name: list(vocabulary)[1:] for name, vocabulary in vocabularies.items()},
-            codes=empty.astype(np.int32) if codes is None else codes,
-        )
+            chunks = table.numbers(self.numeric_, np.float64)
+        else:
+            rows = sum(map(len, table.chunks(self.empty_[:1]))) if codes is None else len(codes)
+            chunks = iter([np.empty((rows, 0))])
+        numbers = source.cache.collect(map(self._finite, chunks))
+        codes = np.empty((len(numbers), 0), dtype=np.int32) if codes is None else codes
+        return TableView([*self.numeric_, *self.empty_], numbers, categories, codes)
+
+    def _finite(self, values: np.ndarray) -> np.ndarray:
+        values = np.where(np.abs(values) > LARGEST, np.nan, values)  # models work in float32
+        return np.pad(values, [(0, 0), (0, len(self.empty_))], constant_values=np.nan) if self.empty_ else values
+
+    def _codes(self, table: Table, vocabularies: dict[str, dict[str, int]]) -> Iterator[np.ndarray]:
+        """Successive (rows, columns) codes, adding new categories to the vocabularies."""
+        spellings = {name: Spellings(keywords) for name, keywords in self.keywords_.items() if keywords}
+
+        def codes(name: str, cells: pa.ChunkedArray) -> np.ndarray:
+            encoded, vocabulary = as_text(cells).combine_chunks().dictionary_encode(), vocabularies[name]
+            values = encoded.dictionary.to_pylist()
+            if name in spellings:
+                values = [value if _is_letter(value) else spellings[name].find(value) or value for value in values]
+            known = [vocabulary.setdefault(value, len(vocabulary) - 1) for value in values]
+            return np.array(known, dtype=np.int32)[encoded.indices.to_numpy()]
+
+        for chunk in table.chunks(list(vocabularies)):
+            yield np.column_stack([codes(name, chunk[name]) for name in vocabularies])
 
 
-def _numeric_columns(table: Table, names: list[str]) -> list[str]:
-    """The columns without words. One that is numbers but for a few cells counts, so that reading names them."""
-    numbers: Counter[str] = Counter()
-    words: Counter[str] = Counter()
-    for chunk in table.chunks(names) if names else ():
-        for name, cells in zip(names, chunk.columns, strict=True):
-            parsed, unreadable = parse_numbers(cells, table.comma_is_decimal)
-            numbers[name] += len(parsed) - parsed.null_count
-            if unreadable is not None:
-                text = as_text(cells.filter(unreadable))
-                grouped = pc.sum(pc.match_substring_regex(text, GROUPED_DIGITS)).as_py()
-                numbers[name] += grouped
-                words[name] += len(text) - grouped
-    return [name for name in names if words[name] <= STRAY_TEXT_SHARE * numbers[name]]
+def count_numbers_and_words(cells: pa.ChunkedArray, comma_is_decimal: bool) -> tuple[int, int]:
+    """How many cells are meant as numbers, readable or not, and how many hold anything else."""
+    parsed, unreadable = parse_numbers(cells, comma_is_decimal)
+    if unreadable is None:
+        return len(parsed) - parsed.null_count, 0
+    text = as_text(cells.filter(unreadable))
+    nearly = pc.sum(pc.match_substring_regex(text, NEARLY_A_NUMBER)).as_py()
+    return len(parsed) - parsed.null_count + nearly, len(text) - nearly
 
 
-def _encode(table: Table, vocabularies: dict[str, dict[str, int]]) -> Iterator[np.ndarray]:
-    """Successive (rows, columns) codes, adding new categories to the vocabularies."""
+def is_mostly_numbers(numbers: int, words: int) -> bool:
+    """A few words among numbers are mistakes, which reading names, rather than a reason to make categories."""
+    return words <= STRAY_TEXT_SHARE * numbers
 
-    def codes(cells: pa.ChunkedArray, vocabulary: dict[str, int]) -> np.ndarray:
-        encoded = as_text(cells).combine_chunks().dictionary_encode()
-        known = [vocabulary.setdefault(value, len(vocabulary) - 1) for value in encoded.dictionary.to_pylist()]
-        return np.array(known, dtype=np.int32)[encoded.indices.to_numpy()]
 
-    for chunk in table.chunks(list(vocabularies)):
-        yield np.column_stack([codes(chunk[name], vocabulary) for name, vocabulary in vocabularies.items()])
+def _is_letter(value: str) -> bool:
+    return len(value) == 1 and value.isalpha()
+
+
+def _keywords(counts: Counter[str]) -> list[str]:
+    """The spellings that others are mended to; none if the column holds codes."""
+    if len(counts) > MOST_KEYWORDS or case_matters(list(counts)):
+        return []
+    return sorted(counts.keys() - slips(counts).keys() - {""})

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from framework.data.adapters.base import Adapter, Source
-from framework.data.cells import parse_times
+from framework.data.cells import date_formats, is_missing, parse_times
 from framework.data.tables import Table
 from framework.data.views import TableView, View
 from framework.errors import MedalkitError
@@ -28,6 +28,7 @@ class Expanded(Adapter):
     def fit(self, source: Source) -> None:
         parts = self._parts(source.table).dropna(axis=1, how="all")
         self.is_numeric_ = {name: pd.to_numeric(parts[name].dropna(), errors="coerce").notna().all() for name in parts}
+        self.formats_ = {name: _date_format(source.table, name) for name in self.dates}
 
     def read(self, source: Source) -> View:
         parts = self._parts(source.table)
@@ -37,9 +38,9 @@ class Expanded(Adapter):
         }
         for name in self.dates:
             cells = source.table.text([name])[name]
-            times = parse_times(cells)
-            for row in cells.index[times.isna() & (cells != "")][:1]:
-                raise MedalkitError(f"{source.table.place(row, name)}: Write {cells[row]!r} like 2024-01-31 13:45.")
+            times = parse_times(cells, self.formats_[name])
+            if (times.isna() & ~is_missing(cells)).any():  # this file may spell its dates in another way
+                times = parse_times(cells, _date_format(source.table, name))
             columns[f"{name} days"] = (times - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)
             columns |= {f"{name} {part}": getattr(times.dt, part) for part in CALENDAR}
         return TableView.from_frame(pd.DataFrame(columns))
@@ -51,3 +52,12 @@ class Expanded(Adapter):
             pieces = pieces.reindex(columns=range(MOST_PARTS)).astype("string").replace("", pd.NA)
             parts |= {f"{name} part {number + 1}": pieces[number] for number in pieces}
         return pd.DataFrame(parts)
+
+
+def _date_format(table: Table, column: str) -> str:
+    cells = table.text([column])[column]
+    if len(forms := date_formats(cells)) == 1 or (dates := cells[~is_missing(cells)]).empty:
+        return forms[0] if forms else "ISO8601"
+    is_wrong = parse_times(dates, (date_formats(dates[:1]) or ["ISO8601"])[0]).isna()
+    row, problem = is_wrong.idxmax(), "could have the day or the month first" if forms else "is no date like the others"
+    raise MedalkitError(f"{table.place(row, column)}: {cells[row]!r} {problem}. Write dates like 2024-01-31 13:45.")

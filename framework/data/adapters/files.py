@@ -2,9 +2,12 @@
 
 import re
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
+from typing import ClassVar
 
 from framework.data.adapters.base import Adapter, Source
+from framework.data.spelling import plain
 from framework.data.tables import Table
 from framework.errors import MedalkitError
 
@@ -16,11 +19,13 @@ class FilePerRow(Adapter):
     """Files named by a `pattern` such as `images/{id}.jpg`; the test's by `test_pattern`, if they lie elsewhere.
 
     A row lacks the view if a cell in its pattern is empty or, when the files are `optional`, if its file is missing.
+    A file is also found in another letter case, or with another of the adapter's `suffixes`.
     """
 
     pattern: str
     test_pattern: str | None = None
     optional: bool = False
+    suffixes: ClassVar[tuple[str, ...]] = ()
 
     def claims(self, table: Table) -> list[str]:
         if not (columns := list(dict.fromkeys(FIELD.findall(self.pattern + (self.test_pattern or ""))))):
@@ -37,7 +42,8 @@ class FilePerRow(Adapter):
         missing = [path for path, existing in zip(named, found, strict=True) if path and not existing]
         if missing and not (self.optional and any(found)):
             raise MedalkitError(
-                f"{source.table.origin} names {len(missing):,} files that do not exist, such as {missing[0]}. "
+                f"{source.table.origin} names {len(missing):,} files that do not exist, such as {missing[0]} in data "
+                f"row {named.index(missing[0]) + 1}. "
                 "Correct the pattern or add them; set optional=true if some rows have no file."
             )
         return found
@@ -45,8 +51,16 @@ class FilePerRow(Adapter):
     def _named(self, source: Source) -> list[Path | None]:
         pattern = self.pattern if source.is_training else self.test_pattern or self.pattern
 
+        @cache
+        def by_stem(folder: Path) -> dict[str, Path | None]:
+            found: dict[str, Path | None] = {}
+            for file in (file for file in folder.glob("*") if file.suffix.lower() in self.suffixes):
+                found[stem] = None if (stem := plain(file.stem)) in found else file
+            return found
+
         def path(cells: dict[str, str]) -> Path:
-            return source.folder / FIELD.sub(lambda match: cells[match[1]], pattern)
+            named = source.folder / FIELD.sub(lambda match: cells[match[1]], pattern)
+            return named if named.exists() else by_stem(named.parent).get(plain(named.stem)) or named
 
         rows = source.table.text(self.claims(source.table)).to_dict("records")
         return [path(cells) if all(cells.values()) else None for cells in rows]

@@ -11,6 +11,7 @@ from PIL import Image, ImageOps
 
 from framework.data.adapters.base import Source
 from framework.data.adapters.files import FilePerRow
+from framework.data.media import IMAGE_SUFFIXES
 from framework.data.views import ArrayView, View
 from framework.errors import MedalkitError
 
@@ -21,12 +22,13 @@ FILES_PER_CHUNK = 256
 class ImageFiles(FilePerRow):
     """Each file decoded once to (channels, size, size) bytes.
 
-    `resize` pads with black to keep the proportions, crops the centre, or stretches.
+    `resize` pads with black to keep the proportions, crops the centre, or stretches. What is transparent is white.
     """
 
     size: int = 224
     channels: Literal[1, 3] = 3
     resize: Literal["pad", "crop", "stretch"] = "pad"
+    suffixes = IMAGE_SUFFIXES
 
     def read(self, source: Source) -> View:
         paths = self.paths(source)
@@ -40,15 +42,30 @@ class ImageFiles(FilePerRow):
     def _decode(self, path: Path | None) -> np.ndarray:
         if path is None:
             return np.zeros((self.channels, self.size, self.size), dtype=np.uint8)
-        size = (self.size, self.size)
         try:
             with Image.open(path) as file:
-                file.draft(None, size)
-                image = ImageOps.exif_transpose(file)
-                if image.mode.startswith("I;16"):  # a plain conversion clips 16-bit values to white
-                    image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
-                image = image.convert("L" if self.channels == 1 else "RGB")
-        except (OSError, Image.DecompressionBombError) as error:
+                file.draft(None, (self.size, self.size))
+                image = _eight_bits(ImageOps.exif_transpose(file)).convert("L" if self.channels == 1 else "RGB")
+        except Image.DecompressionBombError as error:
+            raise MedalkitError(f"{path} is too large. {error} Shrink it, or cut it into tiles.") from error
+        except (OSError, SyntaxError, ValueError) as error:  # Pillow's decoders raise all three
             raise MedalkitError(f"{path} is not a readable image ({error}). Replace it, or remove its row.") from error
-        resized = {"pad": ImageOps.pad, "crop": ImageOps.fit, "stretch": Image.Image.resize}[self.resize](image, size)  # type: ignore[operator]
-        return np.atleast_3d(resized).transpose(2, 0, 1)
+        return np.atleast_3d(self._resized(image)).transpose(2, 0, 1)
+
+    def _resized(self, image: Image.Image) -> Image.Image:
+        size = (self.size, self.size)
+        if self.resize == "crop":
+            return ImageOps.fit(image, size)
+        is_sliver = min(image.size) * self.size < max(image.size)  # padding would leave it under a pixel thick
+        return image.resize(size) if self.resize == "stretch" or is_sliver else ImageOps.pad(image, size)
+
+
+def _eight_bits(image: Image.Image) -> Image.Image:
+    """A plain conversion clips deep values to white, and shows whatever colour lies under transparent pixels."""
+    if image.mode in ("I", "F"):
+        raise ValueError("32 bits a pixel, on an unknown scale; save it with 8 or 16")
+    if image.mode.startswith("I;16"):
+        return Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+    if image.has_transparency_data:
+        return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    return image

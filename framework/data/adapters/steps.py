@@ -16,7 +16,7 @@ from framework.errors import MedalkitError
 class Steps(Adapter):
     """A sequence with one channel per column; by default, all those that nothing else uses.
 
-    A sequence in which every one of them is empty lacks the view.
+    Infinities are missing. A sequence in which every one of them is empty lacks the view.
     """
 
     columns: Sequence[str] | None = None
@@ -33,6 +33,7 @@ class Steps(Adapter):
         table = source.table
         if not isinstance(table, LongTable):
             raise MedalkitError("The `steps` adapter reads one line per step. Set competition._target_ to `sequences`.")
-        view = table.view(source.cache.collect(table.lines.numbers(self.columns_)))
+        chunks = table.lines.numbers(self.columns_)
+        view = table.view(source.cache.collect(np.where(np.isinf(chunk), np.nan, chunk) for chunk in chunks))
         view.absent = np.logical_and.reduceat(np.isnan(view.values).all(axis=1), view.offsets[:-1])
         return view

@@ -9,9 +9,11 @@ import numpy as np
 import scipy.sparse
 
 from framework.data.adapters.base import Adapter, Source
-from framework.data.tables import Table, as_text
+from framework.data.cells import as_text
+from framework.data.tables import Table
 from framework.data.views import ArrayView, SparseView, View
 from framework.errors import MedalkitError
+from framework.files import read_json
 
 HASHED_TERMS = 2**20
 
@@ -71,6 +73,12 @@ class SentenceEmbedding(Text):
         self.model().save(str(folder / "model"), create_model_card=False)
 
     def load(self, folder: Path) -> None:
+        kinds = [module["type"] for module in read_json(folder / "model/modules.json")]
+        has_code = any(path.suffix in (".py", ".bin") for path in folder.rglob("*"))
+        if has_code or not all(kind.startswith("sentence_transformers.") for kind in kinds):
+            raise MedalkitError(
+                f"The model in {folder} brings its own code or pickles, which a stored run may not load."
+            )
         self.name = str(folder / "model")
 
     def model(self) -> Any:

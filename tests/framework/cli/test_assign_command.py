@@ -81,7 +81,7 @@ def test_a_file_without_rows_gives_a_header(run):
         (CLEAN.replace("0.7", "-0.7"), PER_SUBJECT, "pass --logits"),
         (CLEAN.replace("0.7", "0.2"), PER_SUBJECT, "data row 2: 'cat', 'dog' sum to 0.5"),
         (CLEAN.replace("2,b", "2,"), PER_SUBJECT, "data row 2, column 'subject' is empty"),
-        (CLEAN.replace("3,a", "2,a"), PER_SUBJECT, "repeats an earlier id"),
+        (CLEAN.replace("3,a", "2,a"), PER_SUBJECT, "data row 3, column 'id' repeats the id '2'"),
         (CLEAN.replace("3,a", "3,A"), PER_SUBJECT, "only in letter case"),
         (CLEAN.replace("3,a", "3,\uff41."), PER_SUBJECT, "data row 3, column 'subject' differs"),
         (CLEAN.replace("2,b", "2,a"), PER_SUBJECT, "Group 'a' has 3 rows"),

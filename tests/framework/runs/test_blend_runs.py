@@ -100,7 +100,7 @@ def test_faulty_files_are_refused_with_the_reason(make_run, tmp_path, capsys):
     good = pd.read_csv("oof.csv", dtype={"ID": str})
     labels = np.eye(3)[outcome.tasks["main"].truth()][::-1]
     faults = {
-        "repeats the ids": pd.concat([good, good[:1]]),
+        "repeats the id": pd.concat([good, good[:1]]),
         "has other folds": good.assign(FOLD=np.arange(150) % 3),
         "one column for each": good.drop(columns="TRUE"),
         "data row 1, column 'NA' is not a probability": good.assign(NA=-1.0),

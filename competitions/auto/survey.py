@@ -156,7 +156,9 @@ class Survey:
         roles: dict[str, str] = {name: role_of(self.train[name]) for name in self.test if name not in reserved}
         roles |= {name: role for role in ("text", "categorical") for name in overrules[role]}
         files = MediaFiles(self.data.path)
-        media = {name: view for name in roles if (view := files.view(self.train[name], self.test[name], name == self.id))}
+        media = {
+            name: view for name in roles if (view := files.view(self.train[name], self.test[name], name == self.id))
+        }
         # Row numbers in another column also name the files that are numbered by id.
         media = {name: view for name, view in media.items() if roles[name] != "numeric" or name == self.id} or media
         roles |= {name: view[TARGET].replace("_", " ") for name, view in media.items()}

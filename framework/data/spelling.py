@@ -27,7 +27,8 @@ class Spellings:
         self.names = set(names)
         self.by_plain: dict[str, str | None] = {}
         for name in self.names:
-            self.by_plain[key] = None if (key := plain(name)) in self.by_plain else name
+            key = plain(name)
+            self.by_plain[key] = None if key in self.by_plain else name
 
     def find(self, name: str) -> str | None:
         return name if name in self.names else self.by_plain.get(plain(name))

@@ -55,7 +55,8 @@ class FilePerRow(Adapter):
         def by_stem(folder: Path) -> dict[str, Path | None]:
             found: dict[str, Path | None] = {}
             for file in (file for file in folder.glob("*") if file.suffix.lower() in self.suffixes):
-                found[stem] = None if (stem := plain(file.stem)) in found else file
+                stem = plain(file.stem)
+                found[stem] = None if stem in found else file
             return found
 
         def path(cells: dict[str, str]) -> Path:

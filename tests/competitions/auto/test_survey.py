@@ -11,6 +11,7 @@ from competitions.auto.targets import tag_separator
 from framework.cli.main import main
 from framework.components import build
 from framework.config.composition import compose
+from framework.data.folder import DataFolder
 from framework.data.tables import FrameTable
 from framework.errors import MedalkitError
 
@@ -127,3 +128,56 @@ def test_symmetries_and_damage_are_judged_from_the_images():
     assert damage(blobs) == {"salt": False, "background": False}
     shaded = np.ones_like(blobs) * rng.uniform(0.4, 0.8, (400, 1, 1, 1))
     assert damage(np.where(rng.random(blobs.shape) < 0.1, 1, shaded)) == {"salt": True, "background": True}
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["a", "b", "c", "a|b", "b|c", "a|c", "a|b|c"], "|"),
+        (["a b", "c", "d", "a b, c", "c, d", "a b, d", "a b, c, d"], ","),
+        ([f"{shade} {shape}" for shade in "abcde" for shape in "vwxyz"], None),
+        (["1,5", "1", "5", "5,1", "1,1", "5,5"], None),
+        (["cat", "dog", "cat;dog", "bird"], "ask"),
+        (["a b", "a c", "b c", "a b c", "a d", "b d", "c d", "a c d"], "ask"),
+    ],
+)
+def test_a_tag_separator_is_found_or_asked_for(cells, expected):
+    if expected == "ask":
+        with pytest.raises(MedalkitError, match=r"one class or several labels.*competition\.separator=null"):
+            tag_separator(pd.Series(cells), None, ["tags"])
+    else:
+        assert tag_separator(pd.Series(cells), None, ["tags"]) == expected
+
+
+@pytest.mark.parametrize("has_sample", [True, False])
+def test_folder_names_are_labels(tmp_path, has_sample):
+    for number, folder in enumerate(["train/cat", "train/żółw (1)", "test"]):
+        (tmp_path / folder).mkdir(parents=True)
+        (tmp_path / folder / "._0.png").write_bytes(b"macOS")
+        for name in ("0.png", "1.png", "2.PNG", "3.bmp"):
+            Image.new("L", (8, 8), 50 * number).save(tmp_path / folder / name)
+    if has_sample:
+        (tmp_path / "sample_submission.csv").write_text("Image,Animal\n0,cat\n1,cat\n2,cat\n3,cat\n")
+    assert main(["inspect", str(tmp_path), "-o", str(tmp_path / "out")]) == 0
+    competition, data = build(survey(tmp_path).competition), DataFolder(tmp_path)
+    (train,), (test,) = competition.train(data), competition.test(data)
+    assert train.target(train.main_target).columns == ("cat", "żółw (1)")
+    assert train.view("image").read()[:, 0, 0, 0].tolist() == (50 * train.truth()).tolist() == [0] * 4 + [50] * 4
+    assert (test.view("image").read() == 100).all()
+    sample = competition.sample(data, test)
+    assert (list(sample), sample.iat[0, 0]) == (
+        (["Image", "Animal"], "0") if has_sample else (["id", "label"], "0.png")
+    )
+
+
+def test_one_repeated_test_row_is_a_mistake_rather_than_a_sequence(competition):
+    folder = competition("passengers")[0]
+    edit(folder, lambda rows, name: pd.concat([rows, rows[:1]]) if name == "test.csv" else rows)
+    with pytest.raises(MedalkitError, match=r"test\.csv, data row 151, column 'PassengerId' repeats"):
+        survey(folder)
+
+
+def test_dates_in_a_local_format_still_put_the_folds_in_order(competition):
+    folder = competition("rentals")[0]
+    edit(folder, lambda rows, _: rows.assign(datetime=pd.to_datetime(rows["datetime"]).dt.strftime("%d/%m/%Y %H:%M")))
+    assert survey(folder, "metric=rmsle").cv["kind"] == "time"

@@ -55,7 +55,7 @@ def test_each_constraint(run, options, labels):
 
 
 def test_a_zero_is_unlikely_but_minus_infinity_forbids(run):
-    assert run("a,b\n1,0\n1,0\n", "--capacity 1") == "id,label\n0,a\n1,b\n"
+    assert run("a,b\n1,0\n1,0\n", "--capacity 1").split()[1:] in (["0,a", "1,b"], ["0,b", "1,a"])
     assert "no class left for row" in run("a,b\n0,-inf\n0,-inf\n", "--capacity 1 --logits")
 
 
@@ -86,6 +86,7 @@ def test_a_file_without_rows_gives_a_header(run):
         (CLEAN.replace("3,a", "3,\uff41."), PER_SUBJECT, "data row 3, column 'subject' differs"),
         (CLEAN.replace("2,b", "2,a"), PER_SUBJECT, "Group 'a' has 3 rows"),
         (CLEAN, "--capacity 2", "Name the class columns with --classes"),
+        ("0.6,0.4\n0.3,0.7\n", "--capacity 1", "starts with probabilities"),
         (CLEAN, "--group subjet --capacity 1", "Did you mean 'subject'"),
         (CLEAN, "--group subject --capacity cat=1", "a number for each of 'cat', 'dog'"),
         (CLEAN, "--group subject", "Name a constraint"),

@@ -5,12 +5,15 @@ import tracemalloc
 import numpy as np
 import pandas as pd
 import pytest
+import soundfile
 from PIL import Image
 
 from framework.data import cache
+from framework.data.adapters.audio_files import AudioFiles
 from framework.data.adapters.base import Source, read_views
 from framework.data.adapters.block import ColumnBlock
 from framework.data.adapters.columns import Columns
+from framework.data.adapters.expanded import Expanded
 from framework.data.adapters.image_files import ImageFiles
 from framework.data.cache import Cache
 from framework.data.tables import FrameTable, open_table
@@ -125,3 +128,62 @@ def test_sequences_are_gathered_in_the_order_asked():
     values, mask = view.read().padded()
     assert values[..., 0].tolist() == [[2, 3, 4, 5], [0, 0, 0, 0], [0, 1, 0, 0]]
     assert mask.sum(axis=1).tolist() == view.lengths.tolist() == [4, 0, 2]
+
+
+def test_a_respelt_category_is_the_training_files_own(read):
+    adapter = Columns(categorical=["zip"])
+    columns = {"colour": ["red"] * 6 + ["RED", "café"], "zip": ["1.0", "2.0"] * 4, "grade": ["a"] * 7 + ["A"]}
+    train = read(adapter, columns).read()
+    assert train["colour"].tolist() == ["red"] * 7 + ["café"] and train["grade"].nunique() == 2
+    test = read(adapter, {"colour": ["Cafe\u0301", "new"], "zip": [2, 3], "grade": ["A", "a"]}, fit=False).read()
+    assert test.to_numpy().tolist() == [["café", "2.0", "A"], ["new", "3", "a"]]
+
+
+def test_a_column_that_changes_type_is_named_unless_training_left_it_empty(read):
+    adapter = Columns()
+    read(adapter, {"x": ["1", "1e300"], "sex": ["f", "m"], "notes": ["", ""]})
+    test = read(adapter, {"x": ["-1e300"], "sex": ["m"], "notes": ["late"]}, fit=False).read()
+    assert test.isna().iloc[0].to_dict() == {"x": True, "notes": True, "sex": False}
+    with pytest.raises(MedalkitError, match=r"'sex' holds numbers .* but words in the training file"):
+        read(adapter, {"x": ["1"], "sex": ["0"], "notes": [""]}, fit=False)
+    with pytest.raises(MedalkitError, match="data row 1, column 'x': 'low'"):
+        read(adapter, {"x": ["low"], "sex": ["f"], "notes": [""]}, fit=False)
+
+
+@pytest.mark.parametrize("form", ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y %H:%M", "%d.%m.%Y", "%d %b %Y"])
+def test_dates_keep_the_training_files_order_of_day_and_month(read, form):
+    adapter, days = Expanded(dates=["day"]), pd.to_datetime(["2024-01-31", "2024-03-02"]).strftime(form)
+    assert read(adapter, {"day": [*days, "NA"]}).read()["day month"].fillna(0).tolist() == [1, 3, 0]
+    assert read(adapter, {"day": days[1:]}, fit=False).read()["day month"].tolist() == [3]
+
+
+def test_dates_that_read_two_ways_are_refused(read):
+    with pytest.raises(MedalkitError, match="data row 1, column 'day': '01/02/2024' could have the day or the month"):
+        read(Expanded(dates=["day"]), {"day": ["01/02/2024", "03/04/2024"]})
+
+
+def test_an_image_is_found_under_another_suffix_and_shown_on_white(read, tmp_path):
+    Image.new("RGBA", (4, 4)).save(tmp_path / "A.PNG")
+    Image.new("L", (900, 1), 7).save(tmp_path / "b.bmp")
+    clear, sliver = read(ImageFiles(pattern="{name}.jpg", size=4), {"name": ["a", "b"]}).read()
+    assert (clear == 255).all() and (sliver == 7).all()
+
+
+@pytest.mark.parametrize("suffix", ["png", "jpg", "gif", "webp", "wav", "flac"])
+def test_a_damaged_file_is_read_or_named(read, tmp_path, suffix):
+    rng, path, is_sound = np.random.default_rng(0), tmp_path / f"a.{suffix}", suffix in ("wav", "flac")
+    if is_sound:
+        soundfile.write(path, rng.normal(0, 0.1, 900), 16000, "FLOAT" if suffix == "wav" else None)
+    else:
+        Image.fromarray(rng.integers(255, size=(12, 12, 3), dtype=np.uint8)).save(path)
+    adapter = AudioFiles(pattern="{name}") if is_sound else ImageFiles(pattern="{name}", size=8)
+    whole, refusals = path.read_bytes(), []
+    for cut in (0, 10, 30, len(whole) // 2):
+        for rest in (b"", b"\xff" * 40 + whole[cut + 40 :]):
+            path.write_bytes(whole[:cut] + rest)
+            try:
+                values = read(adapter, {"name": [path.name]}).read()
+                assert np.isfinite(values.values if is_sound else values).all()
+            except MedalkitError as error:
+                refusals.append(str(error))
+    assert len(refusals) >= 4 and all(path.name in refusal for refusal in refusals)

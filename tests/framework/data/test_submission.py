@@ -76,3 +76,13 @@ def test_a_class_spelt_two_ways_is_named_but_a_capital_letter_is_its_own_class(s
     with pytest.raises(MedalkitError, match=r"data row 10, column 'y'.* another spelling of 'café'"):
         read_target(FrameTable(pd.DataFrame({"y": ["café"] * 9 + [slip, "tea"]})), ["y"])
     assert read_target(FrameTable(pd.DataFrame({"y": ["a"] * 9 + ["A"]})), ["y"])[0].columns == ("A", "a")
+
+
+def test_a_lone_column_named_after_a_class_holds_that_class():
+    predictions, target = pd.DataFrame({"cat": [0.2], "dog": [0.8]}), Target("binary", ("cat", "dog"))
+    assert format_predictions(predictions, target, ["Cat"], metrics.LogLoss()).iat[0, 0] == 0.2
+
+
+def test_lost_leading_zeros_are_named():
+    with pytest.raises(MedalkitError, match="lost leading zeros"):
+        checked_submission(pd.DataFrame({"p": 1}, ["007", "010"]), pd.DataFrame({"id": ["7", "10"], "p": "0"}))

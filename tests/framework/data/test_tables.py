@@ -80,3 +80,70 @@ def test_a_bad_file_is_named_with_its_cause(tmp_path, content, message):
     (tmp_path / "t.csv").write_bytes(content)
     with pytest.raises(MedalkitError, match=message):
         open_table(tmp_path / "t.csv").matrix(["x"])
+
+
+@pytest.mark.parametrize(
+    ("separator", "cells", "expected"),
+    [
+        (";", ["1.234,5", "2.000", "7"], [1234.5, 2000, 7]),
+        (";", ["1\xa0234,5", "0,25"], [1234.5, 0.25]),
+        (";", ["1,234", "5,678"], [1.234, 5.678]),
+        (";", ["1.234", "0.5"], [1.234, 0.5]),
+        ("\t", ["0,125", "1,250"], [0.125, 1.25]),
+        (",", ['"1,234,567"', '"2,000"'], [1234567, 2000]),
+        (",", ["\N{MINUS SIGN}1.5", "\uff12"], [-1.5, 2]),
+        (",", ["$1.50", '"-$2,000.00"', ""], [1.5, -2000, np.nan]),
+        (",", ["TRUE", "false"], [1, 0]),
+        (",", ['"1,234.5"', '"12,5"'], None),
+        (",", ["50%", "0.5"], None),
+        (",", ["(1.5)", "2"], None),
+    ],
+)
+def test_a_number_is_read_by_the_marks_that_its_column_shows(tmp_path, separator, cells, expected):
+    lines = [f"id{separator}x", *(f"a{separator}{cell}" for cell in cells)]
+    (tmp_path / "t.csv").write_text("\n".join(lines), encoding="utf-8")
+    if expected is None:
+        with pytest.raises(MedalkitError, match="is not a plain number"):
+            open_table(tmp_path / "t.csv").matrix(["x"])
+    else:
+        np.testing.assert_array_equal(open_table(tmp_path / "t.csv").matrix(["x"])[:, 0], expected)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("id;y;x\na;0,5;2.789\nb;1,5;12\n", "'2.789' is not a plain number"),
+        ("id,x\n1,2,\n2,3,\n3,4,\n", "line 1 has 2 fields, but the rows below it have 3"),
+        ('x,note\n1,fine\n2,"open\n3,lost\n4,lost\n', "data row 2, column 'note' opens a quote"),
+        (",,\n,,\n", "is empty"),
+        ("id,x\n\n,\n", "no rows below its header"),
+    ],
+)
+def test_a_file_that_would_be_misread_is_refused(tmp_path, content, message):
+    (tmp_path / "t.csv").write_text(content)
+    with pytest.raises(MedalkitError, match=message):
+        open_table(tmp_path / "t.csv").with_rows().matrix(["x"])
+
+
+def test_a_long_first_text_does_not_hide_the_header(tmp_path):
+    pd.DataFrame({"id": ["a", "b"], "text": ["line\n" * 60, "short"], "x": [1, 2]}).to_csv(tmp_path / "t.csv")
+    assert open_table(tmp_path / "t.csv").matrix(["x"]).tolist() == [[1], [2]]
+
+
+def test_typed_parquet_cells_are_the_text_that_pandas_would_save(tmp_path):
+    frame = pd.DataFrame({"time": pd.to_datetime(["2024-01-31 13:45", None]), "flag": [True, False], "n": [7, 8]})
+    frame.assign(embedding=[[1], [2]]).to_parquet(tmp_path / "t.parquet")
+    frame.to_csv(tmp_path / "t.csv")
+    parquet, csv = (open_table(tmp_path / name) for name in ("t.parquet", "t.csv"))
+    assert parquet.text(csv.columns).to_dict() == csv.text(csv.columns).to_dict()
+    with pytest.raises(MedalkitError, match="'embedding' holds lists"):
+        parquet.matrix(["embedding"])
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.csv.gz", "t.csv.zip", "t.PARQUET"])
+def test_a_written_table_reads_back_and_a_truncated_one_is_refused(tmp_path, name):
+    tables.write_table(path := tmp_path / name, pd.DataFrame({"id": ["007", "NA"] * 50, "x": "żółw"}))
+    assert open_table(path).text(["id", "x"]).to_numpy().tolist() == [["007", "żółw"], ["NA", "żółw"]] * 50
+    path.write_bytes(path.read_bytes()[:-9])
+    with pytest.raises(MedalkitError, match="cannot be read"):
+        open_table(path).text(["id", "x"])

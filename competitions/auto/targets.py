@@ -46,7 +46,8 @@ def tag_separator(cells: pd.Series, metric: Metric | None, answers: list[str]) -
         return None
     if not np.isnan(as_numbers(values)).any() and not values.str.contains(",.*,").any():  # decimal commas
         return None
-    sure, possible = [], []
+    sure: list[str] = []
+    possible: list[str] = []
     for separator in TAG_SEPARATORS:
         tags = values.str.split(separator, regex=False).explode().str.strip()
         tags = tags[tags != ""]

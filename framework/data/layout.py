@@ -59,7 +59,7 @@ def estimate_lines(path: Path) -> int:
     with open_bytes(path) as file:
         start = file.read(BYTES_INSPECTED)
         if isinstance(file, gzip.GzipFile):  # its own record of the size wraps around at 4 GiB
-            size *= len(start) / max(file.fileobj.tell(), 1)  # type: ignore[attr-defined]
+            size *= len(start) / max(file.fileobj.tell(), 1)
     if path.suffix.lower() == ".zip":
         with zipfile.ZipFile(path) as archive:
             size = _only_file(archive).file_size

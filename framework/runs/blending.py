@@ -124,7 +124,8 @@ class _Reference:
     def __init__(self, first: Result) -> None:
         self.first = first
         self.ids = {side: first.predictions(side).table.index for side in ("oof", "test")}
-        self.locate = lru_cache(1)(lambda task: self.ids["oof"].get_indexer(task.ids))
+        self.plain_ids = {side: ids.astype(object) for side, ids in self.ids.items()}  # as a task's are
+        self.locate = lru_cache(1)(lambda task: self.plain_ids["oof"].get_indexer(task.ids))
         self.folds = first.folds.table["fold"].loc[self.ids["oof"]]
 
     def from_run(self, name: str, run: Result, chosen: str | None, wanted: Sequence[str]) -> TrainedMember:
@@ -157,7 +158,7 @@ class _Reference:
         for (side, ids), item, origin in zip(self.ids.items(), sides, origins, strict=True):
             ours = f"the {'out-of-fold' if side == 'oof' else side} predictions of {self.first.folder}"
             check_same_ids(ids, item.table.index, ours, str(origin))
-            aligned.append(item.with_table(item.table.reindex(ids)))
+            aligned.append(item.with_table(item.table.reindex(ids).set_axis(self.plain_ids[side])))
         out_of_fold = _Aligned(sides[0].task, sides[0].target, aligned[0].table, self.locate)
         return TrainedMember([], [out_of_fold.target], {name: out_of_fold}, {name: aligned[1]})
 

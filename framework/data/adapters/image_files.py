@@ -50,7 +50,7 @@ class ImageFiles(FilePerRow):
             raise MedalkitError(f"{path} is too large. {error} Shrink it, or cut it into tiles.") from error
         except (OSError, SyntaxError, ValueError) as error:  # Pillow's decoders raise all three
             raise MedalkitError(f"{path} is not a readable image ({error}). Replace it, or remove its row.") from error
-        return np.atleast_3d(self._resized(image)).transpose(2, 0, 1)
+        return np.atleast_3d(np.asarray(self._resized(image))).transpose(2, 0, 1)
 
     def _resized(self, image: Image.Image) -> Image.Image:
         size = (self.size, self.size)

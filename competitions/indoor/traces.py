@@ -1,10 +1,12 @@
 """The reader for the competition's trace files."""
 
 import re
+from codecs import BOM_UTF8
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -22,7 +24,7 @@ _FIELDS = {
     "5": pl.Float64,
     "6": pl.Float64,
     "7": pl.String,
-    "8": pl.Int64,
+    "8": pl.Float64,
 }
 _FIELD_NAMES = "\t".join(_FIELDS).encode() + b"\n"
 
@@ -51,9 +53,13 @@ RECORD_TYPES = {
     },
 }
 _REQUIRED = {"time", "x", "y", "z", "bssid", "rssi", "last_seen", "mac"}  # older phones leave the others out
+_UNEVEN = {"ssid", "epoch"}  # any other field is on all of a type's lines in a file, or on none
+_RARE = 0.25
+_MOST_MS_FROM_MIDDLE = 86_400_000  # a walk takes minutes
 _MOST_DAMAGE = 0.05  # past this share of its lines, a file is in another format, not merely damaged
 
 _RECORD_START = re.compile(rb"\d{13}\tTYPE_")
+_TIME_DIGITS = 13
 _HEADER_FIELD = re.compile(r"\t(startTime|SiteID|Brand|Model)[:\t]([^\t\r\n]*)")
 
 
@@ -77,7 +83,7 @@ def read_traces(files: Sequence[Path]) -> list[Trace]:
 def read_trace(file: Path) -> Trace:
     """Read one training or test file. What it cannot use is counted in the result, never dropped unseen."""
     text = file.read_bytes()
-    glued = _glued_starts(text)
+    glued, broken = _misplaced_starts(text)
     pieces = [text[start:end] for start, end in zip([0, *glued], [*glued, len(text)], strict=True)]
     repaired = b"\n".join(pieces)
     lines = pl.read_csv(
@@ -91,17 +97,21 @@ def read_trace(file: Path) -> Trace:
     ).with_row_index("line", offset=1)
     groups = {group["type"][0] or "": group for group in lines.partition_by("type")}
 
-    # A last record without its newline may have lost digits too.
-    cut_off = [] if text.endswith(b"\n") or not text[text.rfind(b"\n") + 1 :][:1].isdigit() else [len(lines)]
-    records, damaged = {}, set(cut_off)
+    damaged = set(_lines_at(broken, glued, text))
+    if not text.endswith(b"\n") and text[text.rfind(b"\n") + 1 :][:1].isdigit():
+        damaged.add(len(lines))  # a last record without its newline may have lost digits too
+    damaged.update(_mistimed(lines))
+    records, known_damage = {}, list(damaged)
     for name in RECORD_TYPES:
-        records[name], unreadable = _convert(name, groups.pop(f"TYPE_{name.upper()}", None), cut_off)
+        records[name], unreadable = _convert(name, groups.pop(f"TYPE_{name.upper()}", None), known_damage)
         damaged.update(unreadable)
     unknown = {kind: len(group) for kind, group in groups.items() if kind.startswith("TYPE_")}
+    for group in (groups[kind] for kind in unknown if groups[kind]["time"].has_nulls()):
+        damaged.update(group["line"].filter(group["time"].is_null()))
     if rest := [line for kind, group in groups.items() if kind not in unknown for line in group["line"].to_list()]:
         damaged.update(_not_comments(repaired, rest, len(lines)))
 
-    damaged_lines = _original_lines(sorted(damaged), pieces)
+    damaged_lines = sorted(set(_original_lines(sorted(damaged), pieces)))
     if len(damaged) > max(1, _MOST_DAMAGE * len(lines)):
         raise MedalkitError(
             f"{file}: {len(damaged):,} of {len(lines):,} lines are not records, first line {damaged_lines[0]}. "
@@ -111,17 +121,42 @@ def read_trace(file: Path) -> Trace:
     return Trace(file, header, records, unknown, damaged_lines)
 
 
-def _glued_starts(text: bytes) -> list[int]:
-    """Offsets of the records that start in the middle of a line, because the one before lacks its newline."""
+def _misplaced_starts(text: bytes) -> tuple[list[int], list[int]]:
+    """Offsets of the records that do not start a line: those that only lack a newline, and those short of a time."""
     data = np.frombuffer(text, np.uint8)
     marks = np.flatnonzero(data[:-1] == ord("Y"))
-    starts = marks[data[marks + 1] == ord("P")] - len("0000000000000\tT")  # YP is rare outside TYPE_
-    starts = starts[(starts > 0) & (data[np.maximum(starts - 1, 0)] != ord("\n"))]
-    return [start for start in starts.tolist() if _RECORD_START.match(text, start)]
+    tabs = marks[data[marks + 1] == ord("P")] - len("\tT")  # YP is rare outside TYPE_
+    first = len(BOM_UTF8) * text.startswith(BOM_UTF8)
+    starts = tabs - _TIME_DIGITS
+    tabs = tabs[(starts != first) & ((starts < 1) | (data[np.maximum(starts - 1, 0)] != ord("\n")))]
+    glued, broken = [], []
+    for tab in tabs.tolist():
+        if tab >= _TIME_DIGITS and _RECORD_START.match(text, tab - _TIME_DIGITS):
+            glued.append(tab - _TIME_DIGITS)
+        elif text.startswith(b"\tTYPE_", tab) and not text.endswith(b"\tTYPE_WIFI", 0, tab):  # else a network's name
+            broken.append(tab)
+    return glued, broken
 
 
-def _convert(name: str, group: pl.DataFrame | None, cut_off: list[int]) -> tuple[pl.DataFrame, list[int]]:
-    """The typed records among one type's lines, and the numbers of the lines that lack a required value."""
+def _lines_at(offsets: list[int], glued: list[int], text: bytes) -> list[int]:
+    """Line numbers, once the glued records are separated."""
+    if not offsets:
+        return []
+    newlines = np.flatnonzero(np.frombuffer(text, np.uint8) == ord("\n"))
+    return (1 + np.searchsorted(newlines, offsets) + np.searchsorted(glued, offsets, side="right")).tolist()
+
+
+def _mistimed(lines: pl.DataFrame) -> list[int]:
+    """The lines whose time is far from the others', as when it has taken digits from the line before."""
+    times: Any = lines["time"]
+    if (times.max() or 0) - (times.min() or 0) <= _MOST_MS_FROM_MIDDLE:
+        return []
+    middle = times.quantile(0.5, "nearest")
+    return lines["line"].filter((times.cast(pl.Float64) - middle).abs() > _MOST_MS_FROM_MIDDLE).to_list()
+
+
+def _convert(name: str, group: pl.DataFrame | None, damaged: list[int]) -> tuple[pl.DataFrame, list[int]]:
+    """The typed records among one type's lines, and the numbers of the lines with a value missing or to spare."""
     if group is None:
         return pl.DataFrame(schema={"time": pl.Int64, **RECORD_TYPES[name]}), []
     # Series methods, not expressions: on a file's few thousand rows, planning a query costs more than running it.
@@ -129,10 +164,19 @@ def _convert(name: str, group: pl.DataFrame | None, cut_off: list[int]) -> tuple
     fields = zip(values, RECORD_TYPES[name].items(), strict=False)
     columns = [time, *(value.cast(dtype, strict=False).alias(field) for value, (field, dtype) in fields)]
     records, unreadable = pl.DataFrame(columns), []
-    is_bad = np.isin(line.to_numpy(), cut_off) if cut_off else np.zeros(len(line), bool)
-    for column in columns:
-        if column.name in _REQUIRED and (column.dtype.is_float() or column.null_count()):
-            is_bad |= ~np.isfinite(column.to_numpy()) if column.dtype.is_float() else column.is_null().to_numpy()
+    is_bad = np.isin(line.to_numpy(), damaged) if damaged else np.zeros(len(line), bool)
+    for column in (*columns, *values[len(columns) - 1 :]):
+        nulls = column.null_count()
+        if nulls and column.name not in _UNEVEN:
+            if column.name in _REQUIRED or nulls <= _RARE * len(line):
+                is_bad |= column.is_null().to_numpy()
+            elif 0 < len(line) - nulls <= _RARE * len(line):
+                is_bad |= column.is_not_null().to_numpy()
+        if nulls < len(line) and column.dtype.is_float():
+            is_bad |= ~np.isfinite((column.fill_null(0) if nulls else column).to_numpy())
+    for value, column in zip(values, columns[1:], strict=False):
+        if value.dtype.is_float() and column.dtype.is_integer():  # a cast would cut off a fraction unseen
+            is_bad |= np.abs(np.modf(value.to_numpy())[0]) > 0
     if is_bad.any():
         records, unreadable = records.filter(~is_bad), line.filter(is_bad).to_list()
     if (np.diff(records["time"].to_numpy()) < 0).any():

@@ -40,7 +40,7 @@ def frames():
     """The label is a function of `x`; the other columns are all awkward in some way."""
     rng, number = np.random.default_rng(0), np.arange(120)
     frame = pd.DataFrame({"id": [f"{n:03}" if n % 2 else f"{n:04}_01" for n in number], "subject": number // 12})
-    frame["x"] = (10 * (number % 6) + rng.random(120)).round(2)
+    frame["x"] = 10 * (number % 6) + 0.25
     frame["ratio"] = np.where(number % 7, rng.random(120).round(2), np.inf)
     frame = frame.assign(town=[f"t{n // 40}" for n in number], constant=1, empty="", label=np.tile(LABELS, 20))
     test = frame[96:]

@@ -8,7 +8,6 @@ import sys
 from collections.abc import Iterator
 from functools import partial
 from itertools import pairwise
-from pathlib import Path
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -16,19 +15,25 @@ from scipy.spatial.transform import Rotation
 from benchmarks.bench import Bench
 from benchmarks.measure import run_process, timed, traced
 from benchmarks.rows import Row, compared, measured
-from competitions.cmi.competition import CMI
 from competitions.cmi.generator import generate
-from framework.data.cache import Cache
-from framework.data.folder import DataFolder
 from framework.features import inertial
 
 RATE_HZ = 10
+READ = """
+import pathlib, time
+from competitions.cmi.competition import CMI
+from framework.data.cache import Cache
+from framework.data.folder import DataFolder
+start = time.perf_counter()
+(task,) = CMI().train(DataFolder(pathlib.Path("data"), Cache()))
+print(time.perf_counter() - start, task.view("imu").lengths.sum())
+"""
 
 
 def rows(bench: Bench) -> Iterator[Row]:
     generate(bench.work / "data", train_subjects=82, test_subjects=1)
     for source in ("train.csv", "the cache"):
-        process = run_process([sys.executable, __file__], bench.work)
+        process = run_process([sys.executable, "-c", READ], bench.work)
         seconds, lines = process.output.split()[-2:]
         yield measured(f"{int(lines):,} lines to features, from {source}", float(seconds), process.peak_bytes)
 
@@ -59,8 +64,3 @@ def all_at_once(acc: np.ndarray, quaternions: np.ndarray, offsets: np.ndarray) -
     matrices = inertial.rotation_matrices(quaternions)
     velocity = inertial.angular_velocity(quaternions, offsets, RATE_HZ)
     return np.hstack([inertial.rotation_6d(matrices), velocity, inertial.linear_acceleration(acc, matrices)])
-
-
-if __name__ == "__main__":
-    seconds, (task,) = timed(lambda: CMI().train(DataFolder(Path("data"), Cache(Path("cache")))))
-    print(seconds, task.view("imu").lengths.sum())

@@ -84,7 +84,9 @@ def many_runs(bench: Bench) -> Iterator[Row]:
         """Of the smallest run, with other settings and scores."""
         rng, folders = np.random.default_rng(0), [bench.work / f"runs-{count}/{number}" for number in range(count)]
         for folder in folders:
-            shutil.copytree(bench.work / f"run-{TALL[0]}", folder, ignore=shutil.ignore_patterns("jobs", "*.html"))
+            shutil.copytree(
+                bench.work / f"run-{TALL[0]}", folder, ignore=shutil.ignore_patterns("validation", "*.html")
+            )
             config = yaml.safe_load((folder / "config.yaml").read_bytes())
             config["members"]["trees"]["learning_rate"] = rng.random()
             (folder / "result/config.yaml").write_text(yaml.safe_dump(config))

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse
 from scipy.special import softmax
-from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.base import OneToOneFeatureMixin, clone, is_classifier, is_regressor
 from sklearn.dummy import DummyClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.utils import get_tags
@@ -26,6 +26,7 @@ from framework.models.member import Context, Member
 from framework.models.tabular import TableEncoding, check_flat, gather, row_weights
 
 SMALL_MATRIX = 5_000_000
+ROWS_FOR_IMPORTANCES = 1000
 
 
 @dataclass(kw_only=True)
@@ -46,6 +47,10 @@ class Estimator(Member):
     @property
     def template(self) -> Any:
         return make_pipeline(*self.estimator) if isinstance(self.estimator, list) else self.estimator
+
+    @property
+    def _fills_gaps(self) -> bool:
+        return not get_tags(self.template).input_tags.allow_nan
 
     def check(self, task: Task) -> None:
         kind, final = task.target(self.target or task.main_target).kind, _final_step(self.template)[1]
@@ -88,6 +93,16 @@ class Estimator(Member):
                 model.fit(features, column, **({} if weights is None else {f"{prefix}sample_weight": weights}))
             self.models.append(model)
             context.progress(len(self.models) / len(columns))
+        is_named = self.inputs == "numbers" and not scipy.sparse.issparse(features)
+        sample = features[:: math.ceil(len(task) / ROWS_FOR_IMPORTANCES)] if is_named else None
+        self.column_importances = sum(_importances(model, sample) for model in self.models) if is_named else 0
+
+    def importances(self) -> pd.Series:
+        """By feature name, just after fitting: the estimator's own, or its coefficients times their columns' spread."""
+        if np.ndim(self.column_importances) == 0:
+            return pd.Series(dtype=float)
+        names = self.encoding.one_hot_origins(self._fills_gaps)
+        return pd.Series(self.column_importances, names).groupby(level=0, sort=False).sum()
 
     def predict(self, task: Task, context: Context) -> dict[str, pd.DataFrame]:
         features, target = self._features(task), task.target(self.target_)
@@ -121,7 +136,7 @@ class Estimator(Member):
         if self.inputs == "frame":
             return frame
         if dense == self.views_:
-            return self.encoding.one_hot(frame, fill=not get_tags(self.template).input_tags.allow_nan)
+            return self.encoding.one_hot(frame, fill=self._fills_gaps)
         numbers = self.encoding.one_hot(frame)
         if fit:  # to a typical length of 1, as a row of TF-IDF has
             self.mean_, self.scale_ = numbers.mean(axis=0), numbers.std(axis=0).clip(min=1e-9) * numbers.shape[1] ** 0.5
@@ -138,6 +153,18 @@ class Estimator(Member):
         probabilities = np.full((len(known), classes), self.unseen_)
         probabilities[:, self.classes_[model.classes_]] = known + self.floor
         return probabilities / probabilities.sum(axis=1, keepdims=True)
+
+
+def _importances(model: Any, sample: Any) -> Any:
+    """(columns,), or 0 if the model has none or its pipeline mixes the columns."""
+    *earlier, final = [step for _, step in model.steps] if isinstance(model, Pipeline) else [model]
+    if not all(isinstance(step, OneToOneFeatureMixin) for step in earlier):
+        return 0
+    if not hasattr(final, "coef_"):
+        with np.errstate(invalid="ignore"):  # trees without a split divide 0 by 0
+            return np.nan_to_num(getattr(final, "feature_importances_", 0))
+    spread = np.nan_to_num((model[:-1].transform(sample) if earlier else sample).std(axis=0))
+    return np.abs(np.atleast_2d(final.coef_)).sum(axis=0) * spread
 
 
 def _dense(task: Task, views: Sequence[str]) -> list[str]:

@@ -22,7 +22,7 @@ def explained(command: Callable[[], object]) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains again as it exits
         return CUT_OFF
     except (MedalkitError, OSError) as error:
-        _print(error, _no_room(error) if isinstance(error, OSError) and error.errno in NO_ROOM else str(error))
+        _print(error, _message(error))
         return REFUSED
     except Exception as error:
         if not any(TRACEBACK_NOTE in note for note in getattr(error, "__notes__", ())):
@@ -32,7 +32,9 @@ def explained(command: Callable[[], object]) -> int:
     return 0
 
 
-def _no_room(error: OSError) -> str:
+def _message(error: MedalkitError | OSError) -> str:
+    if isinstance(error, MedalkitError) or error.errno not in NO_ROOM:
+        return str(error)
     return (
         f"There is no room to write {error.filename or 'a file'} ({error.strerror}). "
         "Finished work is kept: free some space, and the same command resumes."

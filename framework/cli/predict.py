@@ -23,9 +23,9 @@ def main(arguments: Sequence[str]) -> None:
             raise MedalkitError(f"A stored run takes no override {key!r}. {suggest(key, KEYS)}")
         settings[KEYS[key]] = value
 
-    from framework.data.submission import write_submission
+    from framework.data.tables import write_table
     from framework.runs.inference import StoredRun
 
     submission = StoredRun(options.run, **settings).submission()
-    write_submission(options.output, submission)
+    write_table(options.output, submission)
     print(f"Submission: {options.output} ({len(submission):,} rows)")

@@ -59,7 +59,8 @@ def _check(config: dict[str, Any]) -> None:
     from framework.runs.checks import check_config
     from framework.runs.experiment import Experiment
 
-    check_config(Experiment(config))
+    if not config["planner"]:  # a planner has yet to write the rest
+        check_config(Experiment(config))
 
 
 def _sweep(overrides: list[str]) -> list[list[str]]:

@@ -32,10 +32,7 @@ def main(arguments: Sequence[str]) -> None:
         raise MedalkitError(f"There is no run in {', '.join(map(str, folders))}. Name the folder that holds them.")
     boards: dict[str, list[Entry]] = {}
     for entry in read_entries(runs):
-        remarks = [", on generated data"] * entry.generated + [f", fold {entry.only_fold} only"] * (
-            entry.only_fold is not None
-        )
-        boards.setdefault(entry.metric + "".join(remarks), []).append(entry)
+        boards.setdefault(entry.board, []).append(entry)
     for title, entries in boards.items():
         print(printable(title), f"({'higher' if entries[0].greater_is_better else 'lower'} is better)")
         print(_table(sorted(entries, key=lambda entry: entry.rank), options.wide), end="\n\n")

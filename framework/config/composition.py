@@ -17,15 +17,17 @@ from framework.config.search_path import ROOT_PACKAGE, config_folders, group_opt
 from framework.errors import MedalkitError, closest, suggest
 
 PATH_KEYS = ("data.dir", "data.cache", "run.dir")
+NAME_KEYS = re.compile(r"\+*competition\.(\w+_file|id|target|group|positive|separator)")
 
 
 def quote_paths(overrides: Sequence[str], sweeping: bool = False) -> list[str]:
-    """Folder names may hold characters that mean something to Hydra. In a sweep, commas keep their meaning."""
+    """Names of folders, files and columns are text, whatever Hydra would make of them. Lists and sweeps stay so."""
     quoted = []
     for override in overrides:
         key, _, value = override.partition("=")
-        is_plain_path = key in PATH_KEYS and value[:1] not in "'\"" and value != "null"
-        if is_plain_path and not (sweeping and "," in value):
+        is_path = key in PATH_KEYS and not (sweeping and "," in value)
+        is_name = NAME_KEYS.fullmatch(key) and "," not in value and value[:1] != "["
+        if (is_path or is_name) and value[:1] not in "'\"" and value != "null":
             value = re.sub(r"(\\*)('|$)", lambda match: match[1] * 2 + (match[2] and "\\'"), value)
             override = f"{key}='{value}'"
         quoted.append(override)
@@ -99,9 +101,8 @@ def resolve(composed: DictConfig) -> dict[str, Any]:
         raise MedalkitError(f"{error.full_key}: {str(error).splitlines()[0]}") from error
     _check_keys(config, OmegaConf.to_yaml(own))
     names = [(path, node[TARGET], None) for path, node in walk(config)]
-    for path, name, kind in names + (
-        [("metric", config["metric"], "metric")] if isinstance(config["metric"], str) else []
-    ):
+    metrics = [("metric", config["metric"], "metric")] if isinstance(config["metric"], str) else []
+    for path, name, kind in [*names, *metrics]:
         try:
             check_name(name, kind)
         except MedalkitError as error:

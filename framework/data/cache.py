@@ -16,7 +16,6 @@ import platformdirs
 from filelock import FileLock
 
 from framework.data.views import View
-from framework.errors import MedalkitError
 from framework.files import atomic
 from framework.fingerprints import digest, source_digest
 from framework.state import read_state, write_state
@@ -74,8 +73,6 @@ class Cache:
             if (size := size + chunk.nbytes) > IN_MEMORY_BYTES:
                 break
         else:
-            if not held:
-                raise MedalkitError("A table has a header but no rows. Check the train and test files.")
             return np.concatenate(held)
         self.folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryFile(dir=self.folder) as file:

@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 from itertools import compress
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from framework.data.spelling import Spellings, class_columns
-from framework.data.tables import Table, write_table
+from framework.data.tables import Table
 from framework.data.task import Target
 from framework.errors import MedalkitError, listing
 from framework.metrics import RMSLE, Metric, top_classes
@@ -114,7 +113,3 @@ def checked_submission(answers: pd.DataFrame, sample: pd.DataFrame) -> pd.DataFr
     if broken.any():
         raise MedalkitError(f"The predictions for the ids {listing(answers.index[broken])} are missing or infinite.")
     return answers.rename_axis(id_column).reset_index()
-
-
-def write_submission(path: Path, submission: pd.DataFrame) -> None:
-    write_table(path, submission)

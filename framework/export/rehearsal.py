@@ -28,7 +28,7 @@ def main(export: Path, data: Path, larger: Path, results: Path) -> None:
 
     import numpy as np
 
-    from framework.data.submission import write_submission
+    from framework.data.tables import write_table
     from framework.runs.inference import StoredRun
     from framework.state import write_state
 
@@ -46,7 +46,7 @@ def main(export: Path, data: Path, larger: Path, results: Path) -> None:
         seconds_per_row = max(seconds_per_row, (time.perf_counter() - started) / len(arrivals))
 
     write_state(results / "predictions", {name: item.table for name, item in predictions.items()})
-    write_submission(results / "submission.csv", submission)
+    write_table(results / "submission.csv", submission)
     own = [module for name, module in sys.modules.items() if name.partition(".")[0] in ("framework", "competitions")]
     if strays := [module.__name__ for module in own if not Path(module.__file__ or "").is_relative_to(export)]:
         raise RuntimeError(f"The modules {strays} were imported from outside the export.")

@@ -34,12 +34,12 @@ def main(data: Path | str, output: Path | str = "submission.csv") -> None:
         pkgutil.resolve_name(facts["server"])(HERE / "run", Path(data))
         return
 
-    from framework.data.submission import write_submission
+    from framework.data.tables import write_table
     from framework.runs.inference import StoredRun
 
     with tempfile.TemporaryDirectory() as cache:
         submission = StoredRun(HERE / "run", data, cache).submission()
-    write_submission(Path(output), submission)
+    write_table(Path(output), submission)
     print(f"Submission: {output} ({len(submission):,} rows)")
 
 

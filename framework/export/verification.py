@@ -43,13 +43,8 @@ def verify(export: Path, run: StoredRun, python: str) -> Verification:
     with tempfile.TemporaryDirectory() as name:
         results = Path(name)
         write_larger_test([leaf.experiment.competition for leaf in run.trained_runs()], data, results / "larger")
-        arguments = [
-            Path(__file__).with_name("rehearsal.py"),
-            export.resolve(),
-            data.path.resolve(),
-            results / "larger",
-            results,
-        ]
+        script = Path(__file__).with_name("rehearsal.py")
+        arguments = [script, export.resolve(), data.path.resolve(), results / "larger", results]
         process = subprocess.run(
             [python, "-I", "-B", *map(str, arguments)],
             cwd=results,

@@ -35,6 +35,13 @@ class Entry:
     settings: dict[str, Any]
 
     @property
+    def board(self) -> str:
+        """The title of the runs that it can be ranked with."""
+        data = ", on generated data" if self.generated else ""
+        folds = "" if self.only_fold is None else f", fold {self.only_fold} only"
+        return f"{self.metric}{data}{folds}"
+
+    @property
     def rank(self) -> float:
         return math.inf if self.score is None else -self.score if self.greater_is_better else self.score
 

@@ -13,7 +13,7 @@ import yaml
 from filelock import FileLock, Timeout
 
 from framework.data.folds import CrossValidation, Folds
-from framework.data.submission import write_submission
+from framework.data.tables import write_table
 from framework.data.task import Task
 from framework.errors import TRACEBACK_NOTE, DamagedFile, MedalkitError, listing
 from framework.files import atomic, atomic_together, record_sizes, write_json, write_text
@@ -105,7 +105,7 @@ def store(
         }
         write_json(result / "manifest.json", manifest)
         write_text(config_file, config)
-        write_submission(submission_file, outcome.submission)
+        write_table(submission_file, outcome.submission)
         write_json(metrics_file, _without_nan(_metrics(outcome, sum(m.seconds for m in members.values()))))
         (folder / "report.html").unlink(missing_ok=True)  # it describes the earlier result
 

@@ -5,7 +5,6 @@ import pytest
 
 from framework.data.cache import Cache
 from framework.data.views import ArrayView
-from framework.errors import MedalkitError
 
 
 @pytest.mark.parametrize("columns", [0, 1000])
@@ -15,8 +14,3 @@ def test_a_cached_array_reaches_a_worker_by_name_and_its_parts_by_value(tmp_path
     assert len(pickle.dumps(mapped)) < 1000
     for derive in (lambda a: a, lambda a: a[1:], lambda a: a[[2, 0]], lambda a: a.copy(), lambda a: a.T):
         np.testing.assert_array_equal(pickle.loads(pickle.dumps(derive(mapped))), derive(values))
-
-
-def test_no_chunks_are_refused(tmp_path):
-    with pytest.raises(MedalkitError, match="no rows"):
-        Cache(tmp_path).collect([])

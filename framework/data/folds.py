@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -30,10 +31,14 @@ class Folds:
     used: tuple[int, ...]
     forward: bool = False
 
+    @cached_property
+    def _by_id(self) -> pd.Series:
+        return self.table["fold"].set_axis(self.table.index.astype(object))  # as a task's ids are, for quick lookups
+
     def of(self, task: Task) -> np.ndarray:
         """(n,) the fold of each row. Rows of a group that the submitted task lacks always train."""
         if task.name == self.task:
-            return self.table["fold"].loc[task.ids].to_numpy()
+            return self._by_id.loc[task.ids].to_numpy()
         if task.groups is None or "group" not in self.table:
             raise MedalkitError(
                 f"The tasks {task.name!r} and {self.task!r} need a group, and folds that keep it whole."

@@ -74,7 +74,7 @@ class Postprocessor(Stateful, ABC):
         return False
 
     def check(self, tasks: Mapping[str, Task]) -> None:
-        """Raise now, before any member trains, if the settings do not suit the training tasks."""
+        """Raise now, before any member trains, if the settings do not suit the training tasks, or the test tasks."""
 
     def fit(self, evidence: Evidence) -> None:
         """Learn from training rows. The inputs have no rows if no other fold was trained, as with `cv.only`."""

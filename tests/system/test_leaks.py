@@ -193,7 +193,8 @@ class RandomFeatures(Member):
 
 
 @pytest.mark.slow
-def test_a_blend_of_many_noise_members_scores_at_chance(tmp_path, monkeypatch):
+def test_a_blend_of_many_noise_members_stays_within_the_bound_of_chance(tmp_path, monkeypatch):
+    """Within the bound, the shared luck leaves a lead of about two; see docs/validation.md."""
     monkeypatch.setitem(sys.modules, "noise", sys.modules[__name__])
     members = {f"m{seed}": part("noise.RandomFeatures", seed=seed) for seed in range(30)}
     config = only(everything(tmp_path, folds=5), "text", mean=part("blend", objective="loss"))
@@ -307,7 +308,7 @@ def auto(data, run, *overrides):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("dated", [False])
+@pytest.mark.parametrize("dated", [False, True])
 def test_auto_finds_the_group_and_scores_its_labels_at_chance(tmp_path, dated):
     data = write_table(tmp_path / "data", by_group=True)
     for year, file in enumerate(["train.csv", "test.csv"] * dated, start=2020):

@@ -18,7 +18,7 @@ from framework.components import TARGET, build
 from framework.data.combined import JoinedTable
 from framework.data.folder import DataFolder
 from framework.data.media import folder_table
-from framework.data.required import unique_ids
+from framework.data.required import named_like_ids, unique_ids
 from framework.data.submission import sample_id
 from framework.data.tables import FrameTable, Table
 from framework.data.targets import read_target, refuse_missing_labels
@@ -211,5 +211,5 @@ def _id_column(train: Table, test: Table, sample: Table | None) -> str | None:
     if sample is not None:
         named = [sample_id(sample, None, []), *(name for name in sample.columns if name.casefold().endswith("id"))]
     else:
-        named = ["id", *(name for name in test.columns if name.endswith(("_id", "Id", "ID")))]
+        named = named_like_ids(test)
     return next((train.find(name) for name in named if name in train and name in test), None)

@@ -11,7 +11,7 @@ import pyarrow as pa
 from framework.data.cells import as_numbers, as_text, parse_numbers
 from framework.data.required import group_names, refuse, unique_ids
 from framework.data.spelling import Spellings
-from framework.data.tables import ParquetTable, Table, open_table, write_table
+from framework.data.tables import NotANumberError, ParquetTable, Table, open_table, write_table
 from framework.errors import MedalkitError, listing, suggest
 from framework.postprocess import assign, equalize, marginals, soft_equalize, to_log_probs
 
@@ -47,7 +47,9 @@ def run(options: argparse.Namespace) -> None:
     if options.output:
         write_table(options.output, output)
     else:
-        output.to_csv(sys.stdout, index=False, lineterminator="\n")
+        output.to_csv(
+            getattr(sys.stdout, "buffer", sys.stdout), index=False, lineterminator="\n"
+        )  # UTF-8 in any locale
     changed = (result.argmax(axis=1) if options.soft else result) != log_probs.argmax(axis=1)
     print(f"{changed.sum():,} of {len(changed):,} rows left their most probable class.", file=sys.stderr)
 
@@ -83,8 +85,8 @@ def _read_scores(table: Table, columns: list[str], logits: bool) -> np.ndarray:
         raise MedalkitError(f"{table.origin} starts with probabilities. Add a first line that names the classes.")
     try:
         values = table.matrix(columns)
-    except MedalkitError as error:
-        raise MedalkitError(f"{str(error).partition(' Write it like')[0]} {advice}") from None
+    except NotANumberError as error:
+        raise MedalkitError(f"{error} {advice}") from None
     for name, column in zip(columns, values.T, strict=True):
         refuse(table, name, ~(column < np.inf), "is empty or not finite. Fill it in, or remove the row.")
         if not logits:

@@ -7,6 +7,7 @@ import pyarrow.compute as pc
 
 MISSING = ["", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "?", "-"]
 NUMBER = r"^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)$"
+PROBE = 1000
 UNITS = "$€£¥₹%"
 # A number to whoever wrote it: in groups that could be read two ways, with a unit, or negative as accountants have it.
 NEARLY_A_NUMBER = rf"^[-+]?[{UNITS}]? ?-?(\d{{1,3}}([,. ]\d{{3}})+|\d+)([,.]\d+)? ?[{UNITS}]?$|^\(?\d[\d,]*\.\d+[-)]$"
@@ -38,7 +39,15 @@ def parse_numbers(cells: pa.ChunkedArray, comma_is_decimal: bool) -> tuple[pa.Ch
             return pc.cast(pc.replace_substring(cells, ",", ".") if is_local_text else cells, "f8", safe=False), None
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
             pass
-    text = pc.utf8_lower(as_text(cells))
+    if len(cells) > PROBE and len(pc.unique(cells[:PROBE])) < 0.9 * PROBE:  # categories: parse each only once
+        encoded = as_text(cells).combine_chunks().dictionary_encode()
+        numbers, unreadable = _parse_text(pa.chunked_array([encoded.dictionary]), comma_is_decimal)
+        return numbers.take(encoded.indices), None if unreadable is None else unreadable.take(encoded.indices)
+    return _parse_text(as_text(cells), comma_is_decimal)
+
+
+def _parse_text(text: pa.ChunkedArray, comma_is_decimal: bool) -> tuple[pa.ChunkedArray, pa.ChunkedArray | None]:
+    text = pc.utf8_lower(text)
     if not pc.all(pc.string_is_ascii(text)).as_py():
         text = pc.replace_substring(pc.utf8_normalize(text, "NFKC"), "\N{MINUS SIGN}", "-")
     text = pc.if_else(pc.is_in(text, pa.array(MISSING)), None, text)

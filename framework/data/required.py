@@ -32,6 +32,12 @@ def finite_numbers(table: Table, columns: Sequence[str]) -> np.ndarray:
     return values
 
 
+def named_like_ids(table: Table) -> list[str]:
+    """Such as `id`, `row_id` and `PassengerId`; a plain `id` first."""
+    plain_id = [table.find("id")] if "id" in table else []
+    return plain_id + [name for name in table.columns if name.endswith(("_id", "Id", "ID"))]
+
+
 def unique_ids(table: Table, column: str) -> pd.Index:
     ids = pd.Index(filled_text(table, [column])[column]).rename(None)
     for row in np.flatnonzero(ids.duplicated())[:1]:
@@ -45,6 +51,8 @@ def group_names(table: Table, column: str) -> pd.Series:
     if not all(map(str.isascii, names := cells.unique().tolist())):
         cells = cells.map({name: unicodedata.normalize("NFC", name) for name in names})
         names = cells.unique().tolist()
+    if all(map(str.isdigit, names)) and all(map(str.isascii, names)):
+        return cells
     keep_case = case_matters(names)
     first: dict[str, str] = {}
     for name in names:

@@ -17,7 +17,8 @@ def plain(name: str, keep_case: bool = False) -> str:
 
 def case_matters(names: Sequence[str]) -> bool:
     """Whether these look like generated codes, among which `aX3` and `Ax3` are unrelated."""
-    return sum(map(bool, map(_MIXED_CASE.search, names))) > len(names) / 5 > 4
+    some = names[:1000]
+    return sum(map(bool, map(_MIXED_CASE.search, some))) > len(some) / 5 > 4
 
 
 class Spellings:

@@ -31,6 +31,10 @@ PARQUET_SUFFIXES = (".parquet", ".pq")
 SAVED_INDEX = re.compile(r"|Unnamed: \d+(\.\d+)*|__index_level_\d+__")
 
 
+class NotANumberError(MedalkitError):
+    """Whoever asked for numbers may know another way out."""
+
+
 class Table(ABC):
     """Named columns, read in chunks. A name is found whatever its letter case; a saved pandas index is no column."""
 
@@ -104,9 +108,9 @@ class Table(ABC):
                 parsed, unreadable = parse_numbers(cells, self.comma_is_decimal)
                 if unreadable is not None:
                     row = pc.index(unreadable, True).as_py()
-                    raise MedalkitError(
+                    raise NotANumberError(
                         f"{self.place(rows_before + row, name)}: {cells[row].as_py()!r} is not a plain number. "
-                        "Write it like 1234.5 or leave the cell empty. List a column of categories as `categorical`."
+                        "Write it like 1234.5 or leave the cell empty."
                     )
                 with np.errstate(over="ignore"):  # too large for the type is infinite
                     values[number] = parsed.to_numpy()

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from framework.data.required import filled_text, finite_numbers, unique_ids
+from framework.data.required import filled_text, finite_numbers, named_like_ids, unique_ids
 from framework.data.spelling import class_columns
 from framework.data.submission import binary_column, sample_id, without_padding
 from framework.data.tables import Table, open_table
@@ -39,8 +39,8 @@ def read_prediction_files(oof: Path, test: Path, like: Result) -> tuple[Predicti
 
 def _id_column(table: Table, name: str, target: Target) -> str:
     """Probabilities do not repeat either, so a name says more here than in a sample."""
-    named = (column for column in table.columns if column.casefold() == "id" or column.endswith(("_id", "Id", "ID")))
-    return sample_id(table, name if name in table else next(named, None), [*target.columns, *FOLD_COLUMNS])
+    named = name if name in table else next(iter(named_like_ids(table)), None)
+    return sample_id(table, named, [*target.columns, *FOLD_COLUMNS])
 
 
 def _as_in_run(ids: pd.Index, wanted: pd.Index) -> pd.Index:

@@ -12,7 +12,7 @@ from framework.data.adapters.base import Adapter, Source
 from framework.data.cells import NEARLY_A_NUMBER, as_numbers, as_text, parse_numbers
 from framework.data.limits import check_cells
 from framework.data.spelling import Spellings, case_matters, slips
-from framework.data.tables import Table
+from framework.data.tables import NotANumberError, Table
 from framework.data.views import TableView, View
 from framework.errors import MedalkitError, listing
 
@@ -76,7 +76,10 @@ class Columns(Adapter):
         else:
             rows = sum(map(len, table.chunks(self.empty_[:1]))) if codes is None else len(codes)
             chunks = iter([np.empty((rows, 0))])
-        numbers = source.cache.collect(map(self._finite, chunks))
+        try:
+            numbers = source.cache.collect(map(self._finite, chunks))
+        except NotANumberError as error:
+            raise MedalkitError(f"{error} If the column holds categories, list it as `categorical`.") from None
         codes = np.empty((len(numbers), 0), dtype=np.int32) if codes is None else codes
         return TableView([*self.numeric_, *self.empty_], numbers, categories, codes)
 

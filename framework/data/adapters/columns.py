@@ -1,5 +1,6 @@
 """Ordinary table columns."""
 
+import warnings
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ from framework.errors import MedalkitError, listing
 
 STRAY_TEXT_SHARE = 0.05
 MOST_KEYWORDS = 1000  # past this many categories, they are codes that nobody typed
+ENOUGH_ROWS = 20  # to expect a known category among them
 LARGEST = float(np.finfo(np.float32).max)
 
 
@@ -65,12 +67,8 @@ class Columns(Adapter):
         vocabularies: dict[str, dict[str, int]] = {name: {"": -1} for name in self.keywords_}
         codes = source.cache.collect(self._codes(table, vocabularies)) if vocabularies else None
         categories = {name: list(vocabulary)[1:] for name, vocabulary in vocabularies.items()}
-        for name in (name for name in self.wordy_ if categories[name]):
-            if np.isfinite(as_numbers(categories[name][:MOST_KEYWORDS])).all():
-                raise MedalkitError(
-                    f"{table.origin}, column {name!r} holds numbers ({listing(categories[name], most=3)}), but words "
-                    "in the training file. Write it the same way in both."
-                )
+        if codes is not None and not source.is_training:
+            self._compare_with_training(table, categories, len(codes))
         if self.numeric_:
             chunks = table.numbers(self.numeric_, np.float64)
         else:
@@ -82,6 +80,20 @@ class Columns(Adapter):
             raise MedalkitError(f"{error} If the column holds categories, list it as `categorical`.") from None
         codes = np.empty((len(numbers), 0), dtype=np.int32) if codes is None else codes
         return TableView([*self.numeric_, *self.empty_], numbers, categories, codes)
+
+    def _compare_with_training(self, table: Table, categories: dict[str, list[str]], rows: int) -> None:
+        for name, found in categories.items():
+            holds = f"{table.origin}, column {name!r} holds"
+            if found and name in self.wordy_ and np.isfinite(as_numbers(found[:MOST_KEYWORDS])).all():
+                raise MedalkitError(
+                    f"{holds} numbers ({listing(found[:3])}), but words in the training file. Write both alike."
+                )
+            if found and rows >= ENOUGH_ROWS and (known := self.keywords_[name]) and set(known).isdisjoint(found):
+                warnings.warn(
+                    f"{holds} only categories that training lacks ({listing(found[:3])}, not {listing(known[:3])}), "
+                    "which count as missing. Write both alike, or exclude the column.",
+                    stacklevel=2,
+                )
 
     def _finite(self, values: np.ndarray) -> np.ndarray:
         values = np.where(np.abs(values) > LARGEST, np.nan, values)  # models work in float32

@@ -85,3 +85,20 @@ def test_no_echo_is_farther_than_any_reading():
 def test_bad_cells_are_named(lines, read, column, value, message):
     with pytest.raises(MedalkitError, match=message):
         read(lines.with_columns(pl.lit(value).alias(column)))
+
+
+def test_a_spreadsheets_copy_reads_like_the_file(lines, read, tmp_path):
+    few = lines.filter(pl.col("sequence_id").is_in(lines["sequence_id"].unique(maintain_order=True)[:8].to_list()))
+    clean = read(few)
+    text = few.select(reversed(few.columns)).rename(str.upper).write_csv(separator=";").replace(".", ",")
+    (tmp_path / "train.csv").write_text(f"Export\n\n{text}", encoding="utf-8-sig", newline="\r\n")
+    (copy,) = CMI().train(DataFolder(tmp_path, Cache(tmp_path / "cache")))
+    np.testing.assert_array_equal(copy.view("all").read().values, clean.view("all").read().values)
+    assert copy.rows.equals(clean.rows) and (copy.truth() == clean.truth()).all()
+
+
+def test_a_subject_spelt_two_ways_is_named(lines, read):
+    is_first = pl.col("sequence_id") == lines["sequence_id"][0]
+    subject = pl.when(is_first).then(pl.lit("subj_1")).otherwise(pl.lit("SUBJ_1"))
+    with pytest.raises(MedalkitError, match="column 'subject' differs from the group 'subj_1'"):
+        read(lines.with_columns(subject=subject))

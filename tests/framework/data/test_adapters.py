@@ -146,7 +146,9 @@ def test_a_column_that_changes_type_is_named_unless_training_left_it_empty(read)
     assert test.isna().iloc[0].to_dict() == {"x": True, "notes": True, "sex": False}
     with pytest.raises(MedalkitError, match=r"'sex' holds numbers .* but words in the training file"):
         read(adapter, {"x": ["1"], "sex": ["0"], "notes": [""]}, fit=False)
-    with pytest.raises(MedalkitError, match="data row 1, column 'x': 'low'"):
+    with pytest.warns(UserWarning, match="'sex' holds only categories that training lacks"):
+        read(adapter, {"x": 1, "sex": ["male", "female"] * 10, "notes": ""}, fit=False)
+    with pytest.raises(MedalkitError, match=r"data row 1, column 'x': 'low'.* `categorical`"):
         read(adapter, {"x": ["low"], "sex": ["f"], "notes": [""]}, fit=False)
 
 

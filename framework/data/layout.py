@@ -83,10 +83,11 @@ def find_layout(path: Path) -> Layout:
     readings = {separator: _rows(lines, separator) for separator in SEPARATORS}
     headers = {separator: _header(rows) for separator, rows in readings.items()}
 
-    def merit(separator: str) -> tuple[bool, bool, int, int]:
-        """Decimal commas split the data as evenly as the true separator does, but they leave the header whole."""
+    def merit(separator: str) -> tuple[bool, bool, int, int, bool]:
+        """Decimal commas split the data as evenly as the true separator does, but not the header above it."""
         names, end = headers[separator]
-        return len(names) > 1, not any(name[:1].isdigit() for name in names), -end, len(names)
+        all_fit = all(len(cells) == len(names) for cells, line in readings[separator] if line > end)
+        return len(names) > 1, all_fit, -end, len(names), separator != ","
 
     separator = max(SEPARATORS, key=merit)
     rows, (names, end) = readings[separator], headers[separator]

@@ -147,3 +147,26 @@ def test_a_written_table_reads_back_and_a_truncated_one_is_refused(tmp_path, nam
     path.write_bytes(path.read_bytes()[:-9])
     with pytest.raises(MedalkitError, match="cannot be read"):
         open_table(path).text(["id", "x"])
+
+
+def random_table(rng):
+    """Ids, one to three columns of numbers, and text that is full of separators and quotes; in any order."""
+    rows, words = rng.choice([1, 2, 5, 60]), ["a", "b, c", "d;e", "f|g", 'say "h"', "i\nj", "k\tl", "1,5", "NA", "żółw"]
+    columns = {"id": [f"{number:03}" for number in range(rows)]}
+    columns["note"] = [" ".join(rng.choice(words, rng.integers(1, 4))) for _ in range(rows)]
+    for name in ["x", "7", "mass, kg"][: rng.integers(1, 4)]:
+        columns[name] = (rng.normal(size=rows) * 10.0 ** rng.integers(5)).round(rng.choice([0, 2, 4]))
+    return pd.DataFrame(columns).iloc[:, rng.permutation(len(columns))]
+
+
+def test_any_table_that_pandas_saves_reads_back(tmp_path):
+    rng = np.random.default_rng(0)
+    for _ in range(200):
+        frame, separator = random_table(rng), rng.choice(list(",;\t|"))
+        decimal = "," if separator == ";" and rng.random() < 0.7 else "."
+        text = frame.to_csv(sep=separator, decimal=decimal, index=bool(rng.integers(2)), lineterminator="\r\n")
+        (tmp_path / "t.csv").write_bytes((rng.choice(["", "\ufeff", "Export of 2 May\r\n\r\n"]) + text).encode())
+        table, numeric = open_table(tmp_path / "t.csv"), list(frame.select_dtypes("number"))
+        assert table.columns == list(frame), text
+        assert table.text(["id", "note"]).to_numpy().tolist() == frame[["id", "note"]].to_numpy().tolist(), text
+        assert table.matrix(numeric).tolist() == frame[numeric].to_numpy().tolist(), text

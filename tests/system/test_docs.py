@@ -281,8 +281,6 @@ def reader(table_data, data_for, tmp_path, monkeypatch, capsys):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_a_reader_can_follow(page, reader):
-    if "medalkit run ..." in page.read_text(encoding="utf-8"):
-        pytest.xfail("This page still abbreviates its commands.")
     reader.follow(page.read_text(encoding="utf-8"))
     if page.stem == "tutorial":
         assert Path("submission.csv").read_text() == Path("runs/both/submission.csv").read_text()

@@ -28,7 +28,7 @@ def anchors(page):
 
 def written_by(page):
     """The files that a page tells its reader to write."""
-    return re.findall(r"^```\w+\n# (\S+)$", PAGES[page], re.MULTILINE)
+    return re.findall(r"^```\w+\n(?:# @package .*\n)?# (\S+)$", PAGES[page], re.MULTILINE)
 
 
 @each_page

@@ -33,6 +33,7 @@ pytestmark = pytest.mark.slow
 ROOT = Path(__file__).parents[2]
 PAGES = [*ROOT.glob("*.md"), *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"^<!-- (before): (.*?) -->$|^```(\w*)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
+FILE_PATH = re.compile(r"(?:# @package .*\n)?# ([\w./-]+\.(?:py|yaml|toml))\n")  # Hydra reads its header only if first
 NOT_TESTED = re.compile(r"# not tested: \w")
 NEVER_RUN = {
     r"pip |git |python -m (venv|build)|\. |cd medalkit$": "installs software, which test_install.py covers",
@@ -155,11 +156,11 @@ class Reader:
     def follow(self, text):
         for _, before, language, block in BLOCK.findall(text):
             printed, self.printed = self.printed, None
-            path = re.match(r"# ([\w./-]+\.(py|yaml|toml))\n", block)
+            path = FILE_PATH.match(block)
             if before:
                 self.sh(before, anything=True)
             elif path:
-                self.write(Path(path[1]), block[path.end() :])
+                self.write(Path(path[1]), block)
             elif language == "text":
                 assert printed is None or block in printed, "The page shows other output than its snippet prints."
             elif language != "mermaid":

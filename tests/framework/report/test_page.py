@@ -19,7 +19,7 @@ VIEWS = {
     "wave": {"_target_": "column_block", "prefix": "w", "waveform": 1},
     "table": {"_target_": "columns"},
 }
-PROBE = """<script>addEventListener("load", () => document.body.textContent = JSON.stringify({
+PROBE = """<script nonce="probe">addEventListener("load", () => document.body.textContent = JSON.stringify({
     sections: [...document.querySelectorAll("section")].filter(s => s.offsetHeight > 60).map(s => s.id),
     drawn: [...document.querySelectorAll("path.line")].map(path => path.getTotalLength() > 0),
     pictures: [...document.images].map(image => image.naturalWidth),
@@ -84,7 +84,9 @@ def test_an_axis_has_round_ticks_within_it(values):
 @pytest.mark.parametrize("width", [1280, 500])
 def test_chromium_draws_every_panel_from_the_one_file(outcome, tmp_path, width):
     page = tmp_path / "alone.html"
-    page.write_text((outcome.folder / "report.html").read_text(encoding="utf-8") + PROBE, encoding="utf-8")
+    report = (outcome.folder / "report.html").read_text(encoding="utf-8")
+    admitting_probe = report.replace("default-src 'none';", "default-src 'none'; script-src 'nonce-probe';")
+    page.write_text(admitting_probe + PROBE, encoding="utf-8")
     flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"]
     flags += ["--disable-component-update", "--disable-sync", "--host-resolver-rules=MAP * ~NOTFOUND"]
     flags += ["--no-sandbox"] * (os.geteuid() == 0) + [

@@ -16,6 +16,7 @@ from competitions.auto.timing import extrapolated_seconds, paced_seconds
 from framework.data.folds import Folds
 from framework.data.task import Predictions, Task
 from framework.errors import MedalkitError
+from framework.runs.checks import covering_members
 from framework.runs.experiment import Experiment, MemberPlan
 from framework.runs.isolation import call
 from framework.runs.members import train_members
@@ -38,13 +39,19 @@ class Workshop:
     notes: Notes
     members: dict[str, Any] = field(default_factory=dict)
     out_of_fold: dict[str, Predictions] = field(default_factory=dict)
+    needed: list[str] = field(default_factory=list)
 
     def train_in_turn(self, candidates: list[Candidate], end: float) -> None:
-        """Train those that fit before `end`, less the time that blending them will take. A finished plan has no end."""
+        """Train those that fit before `end`, less the time that blending them will take. A finished plan has no end.
+
+        Those that are needed for every test row to have a prediction go first, and train whatever the time.
+        """
+        everyone = self._experiment({item.name: item.config for item in candidates})
+        self.needed = covering_members(everyone, self.train, self.test)
         end = math.inf if self.notes.is_finished else end
         task, skipped = self.train[self.folds.task], []
         values = len(task) * len(task.targets[task.main_target].columns) * len(self.folds.used)
-        for candidate in candidates:
+        for candidate in sorted(candidates, key=lambda item: item.name not in self.needed):
             name, started = candidate.name, time.monotonic()
             deadline = end - (len(self.members) + 1) * (SECONDS_PER_MEMBER + SECONDS_PER_VALUE * values)
             try:
@@ -66,9 +73,13 @@ class Workshop:
         if skipped:
             print(f"No time for {', '.join(skipped)}.")
 
+    def _is_needed(self, name: str) -> bool:
+        return not self.members or name in self.needed
+
     def _size(self, candidate: Candidate, seconds: float) -> dict[str, Any] | None:
-        """The member's config for the time left, or None if it would not fit. Until one is trained, any fits."""
-        if self.members and seconds < SHORTEST_TRY:
+        """The member's config for the time left, or None if it would not fit."""
+        is_needed = self._is_needed(candidate.name)
+        if not is_needed and seconds < SHORTEST_TRY:
             return None
         effort = candidate.effort
         experiment = self._experiment({candidate.name: candidate.at(effort.most if effort else 0)})
@@ -81,18 +92,18 @@ class Workshop:
         overhead = 1.1 + PREDICTION_COST * predicted / len(rows) / passes
         allowed = (seconds * candidate.share / jobs - SECONDS_PER_JOB_ROW * (len(rows) + predicted)) / overhead
         if effort is None:
-            fits = not self.members or call(plan, extrapolated_seconds, plan, rows, candidate.growth, allowed) < allowed
+            fits = is_needed or call(plan, extrapolated_seconds, plan, rows, candidate.growth, allowed) < allowed
             return candidate.config if fits else None
         setup, training = call(plan, paced_seconds, plan, rows, experiment.hardware)
         amount = min(int(effort.most * (allowed - setup) / training), effort.most)
-        return candidate.at(max(amount, effort.least)) if amount >= effort.least or not self.members else None
+        return candidate.at(max(amount, effort.least)) if amount >= effort.least or is_needed else None
 
     def _fit(self, name: str, member: dict[str, Any], deadline: float, is_new: bool) -> bool:
         """Train fold by fold, and give up as soon as the rest would pass the deadline.
 
         A member that has fitted before is given up only once the deadline has passed, so that a plan repeats.
         """
-        for done, fold in enumerate(self.folds.used[:-1] if self.members else (), start=1):
+        for done, fold in enumerate(() if self._is_needed(name) else self.folds.used[:-1], start=1):
             started = time.monotonic()
             self._train({name: member}, only=fold)
             left = (time.monotonic() - started) * (len(self.folds.used) - done)

@@ -129,29 +129,40 @@ def check_data(
     experiment: Experiment, train: Mapping[str, Task], test: Mapping[str, Task], sample: pd.DataFrame, folds: Folds
 ) -> None:
     """Check the metric, the submission's format, and each member and step against the tasks."""
-    submitted = next(iter(test.values()))
-    check_submission_format(experiment, submitted, sample)
-    served = np.zeros(len(submitted), dtype=bool)
+    check_submission_format(experiment, next(iter(test.values())), sample)
     for plan in experiment.members.values():
         with about(f"members.{plan.name}"):
-            rows, test_rows = plan.rows(train), plan.rows(test)
+            rows = plan.rows(train)
             if not len(rows):
                 raise MedalkitError("No training row has all the views that it needs. List fewer under `needs`.")
             folds.of(rows)
-            if partition := plan.placement.partition:
-                test_rows = test_rows.take(test_rows.column(partition).isin(rows.column(partition)).to_numpy())
-            served |= test_rows.name != submitted.name or submitted.ids.isin(test_rows.ids)
             call(plan, _check_member, plan, rows, experiment.hardware)
-    if not served.all():
-        raise MedalkitError(
-            f"No member can predict the test rows {listing(submitted.ids[~served])}, which lack a view or a trained "
-            "partition. Add a member that can, or list fewer views under a member's `needs`."
-        )
+    covering_members(experiment, train, test)
     for step in experiment.steps:
         with about(f"postprocess.{step.name}"):
             step.build().check(train)
         with about(f"postprocess.{step.name}, on the test rows"):
             step.build().check(test)
+
+
+def covering_members(experiment: Experiment, train: Mapping[str, Task], test: Mapping[str, Task]) -> list[str]:
+    """The members that each predict a test row which none before them does. Refuses a row that none predicts."""
+    submitted, names = next(iter(test.values())), []
+    served = np.zeros(len(submitted), dtype=bool)
+    for plan in experiment.members.values():
+        with about(f"members.{plan.name}"):
+            rows = plan.rows(test)
+            if partition := plan.placement.partition:
+                rows = rows.take(rows.column(partition).isin(plan.rows(train).column(partition)).to_numpy())
+        if (added := ~served & (rows.name != submitted.name or submitted.ids.isin(rows.ids))).any():
+            served |= added
+            names.append(plan.name)
+    if not served.all():
+        raise MedalkitError(
+            f"No member can predict the test rows {listing(submitted.ids[~served])}, which lack a view or a trained "
+            "partition. Fill in their data, add a member that can, or list fewer views under a member's `needs`."
+        )
+    return names
 
 
 def _check_member(plan: MemberPlan, rows: Task, hardware: Hardware) -> None:

@@ -4,6 +4,7 @@ import pytest
 from sklearn import metrics
 
 from framework.config.composition import compose
+from framework.errors import MedalkitError
 from framework.runs.inference import StoredRun
 from framework.runs.runner import run_experiment
 
@@ -71,3 +72,22 @@ def test_shuffled_labels_score_at_chance(competition, tmp_path):
         folder / "train.csv", index=False
     )
     assert auto(folder, tmp_path, "metric=auc").score == pytest.approx(0.5, abs=0.12)
+
+
+def test_a_test_row_without_any_data_is_refused_before_training(competition, tmp_path):
+    folder = competition("surfaces")[0]
+    test = pd.read_csv(folder / "X_test.csv")
+    test.assign(shake=test["shake"].where(test["series_id"] != 133)).to_csv(folder / "X_test.csv", index=False)
+    with pytest.raises(MedalkitError, match="No member can predict the test rows '133'"):
+        auto(folder, tmp_path)
+    assert not list(tmp_path.glob("run/jobs/*"))
+
+
+def test_a_test_row_without_an_image_is_predicted_from_the_table_on_any_budget(competition, tmp_path):
+    folder, answers = competition("digits")
+    train, test = pd.read_csv(folder / "train.csv"), pd.read_csv(folder / "test.csv", dtype=float)
+    test.iloc[:20] = np.nan
+    train.assign(hint=train["label"].map("d{}".format)).to_csv(folder / "train.csv", index=False)
+    test.assign(hint=answers["label"].map("d{}".format)).to_csv(folder / "test.csv", index=False)
+    own = "+members.pixels={_target_:lightgbm,views:[image],rounds:5}"
+    assert agreement(answers[:20], auto(folder, tmp_path, "budget_s=1", own).submission[["Label"]][:20]) == 1

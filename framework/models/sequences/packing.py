@@ -95,6 +95,16 @@ class RealSteps(Packing):
     def gated(self, rows: Tensor, gate: nn.Module) -> Tensor:
         return rows * (self._members.T @ gate(self._members @ rows / self._lengths))
 
+    def convolve(self, rows: Tensor, convolution: nn.Conv2d) -> Tensor:
+        """Trains in fp32 by a matrix product, as a convolution's weight gradient is slow there for one long line."""
+        reach = convolution.kernel_size[1] // 2
+        if not reach or not torch.is_grad_enabled() or torch.is_autocast_enabled("cpu"):
+            return super().convolve(rows, convolution)
+        around = (self._slots[:, None] + torch.arange(-reach, reach + 1)) % self._line_length  # it ends in zeros
+        windows = self._to_lines(rows)[0].index_select(0, around.flatten())
+        weights = convolution.weight.permute(0, 2, 3, 1).flatten(1)
+        return functional.linear(windows.view(-1, weights.shape[1]), weights)
+
     def _to_lines(self, rows: Tensor) -> Tensor:
         return _scattered(rows, self._slots, self._line_length)[None]
 

@@ -40,6 +40,8 @@ def test_a_packed_block_equals_torchs_layers_on_each_sequence_with_shared_statis
     found = packing.unpack(block(packing.pack(values), packing))
     torch.testing.assert_close(found[MASK], expected.relu())
     assert not found[~MASK].any()
+    with torch.no_grad():  # which convolves another way
+        torch.testing.assert_close(packing.unpack(block(packing.pack(values), packing)), found)
 
 
 def test_a_sequences_encoding_ignores_its_neighbours_and_the_padding(layout):

@@ -9,6 +9,7 @@ import pandas as pd
 from competitions.auto.guesses import only
 from framework.data.adapters.columns import count_numbers_and_words, is_mostly_numbers
 from framework.data.cells import DATE, arrow_text, as_numbers, date_formats, is_missing, parse_times
+from framework.data.spelling import plain
 
 Role = Literal["numeric", "categorical", "text", "date", "code", "identifier", "constant"]
 
@@ -66,9 +67,9 @@ def group_column(train: pd.DataFrame, test: pd.DataFrame) -> str | None:
     for name in train:
         values = train[name].drop_duplicates()
         if FEWEST_GROUPS <= len(values) <= len(train) / 2 and (values != "").all():
-            is_shared = (pd.Index(values).get_indexer(_spread(test[name])) >= 0).mean() >= 0.05
             is_measurement = ((numbers := as_numbers(values)) > np.floor(numbers)).any()
-            candidates += [] if is_shared or is_measurement or (test[name] == "").any() else [name]
+            if not is_measurement and (test[name] != "").all() and not _recur(values, _spread(test[name])):
+                candidates.append(name)
     candidates.sort(key=lambda name: train[name].nunique())
     outermost = [
         name
@@ -76,6 +77,13 @@ def group_column(train: pd.DataFrame, test: pd.DataFrame) -> str | None:
         if not any(train.groupby(name)[coarser].nunique().max() == 1 for coarser in candidates[:number])
     ]
     return only(outermost, "group", "The group that is new in the test", ", or competition.group=null for none")
+
+
+def _recur(values: pd.Series, cells: pd.Series) -> bool:
+    """Whether a twentieth of the cells are among the values, though one file may write 7 as 7.0, or S1 as s1."""
+    numbers = as_numbers(cells)
+    same_number = np.isin(numbers, as_numbers(values)) & (abs(numbers) < 2**53)  # longer ids lose digits as floats
+    return (same_number | cells.map(plain).isin(values.map(plain))).mean() >= 0.05
 
 
 def names_a_period(cells: pd.Series, times: pd.Series) -> bool:

@@ -4,10 +4,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from competitions.auto.survey import Survey
 from framework.components import TARGET
-from framework.data.cells import as_numbers
+from framework.data.cells import as_numbers, as_text, parse_numbers
+from framework.data.spelling import plain
 from framework.data.tables import Table
 
 NOTABLE_SHIFT = 0.1
@@ -43,19 +45,22 @@ def duplicates(survey: Survey) -> str | None:
     views = survey.competition["views"].values()
     if not columns or any(view and view[TARGET] in ("steps", "image_files", "audio_files") for view in views):
         columns = []
-    columns += [name for block in survey.blocks for name in block.columns]
-    if not columns:
+    in_blocks = [name for block in survey.blocks for name in block.columns]
+    if not (columns := columns + in_blocks):
         return None
-    train, test = (_row_hashes(table, columns) for table in survey.tables)
+    train, test = (_row_hashes(table, columns, {*survey.roles["numeric"], *in_blocks}) for table in survey.tables)
     repeated, seen = train.duplicated().sum(), test.isin(train).sum()
     return f"{repeated:,} training rows repeat another; {seen:,} test rows are also in training"
 
 
-def _row_hashes(table: Table, columns: list[str]) -> pd.Series:
-    import polars  # hashes thousands of text columns at once
+def _row_hashes(table: Table, columns: list[str], numeric: set[str]) -> pd.Series:
+    import polars  # hashes thousands of columns at once
 
-    chunks = (polars.DataFrame(chunk).cast(polars.String) for chunk in table.chunks(columns))
-    return pd.Series(np.concatenate([chunk.hash_rows().to_numpy() for chunk in chunks]))
+    def values(name: str, cells: pa.ChunkedArray) -> pa.ChunkedArray:
+        return parse_numbers(cells, table.comma_is_decimal)[0] if name in numeric else as_text(cells)
+
+    chunks = (pa.table(list(map(values, columns, chunk.columns)), columns) for chunk in table.chunks(columns))
+    return pd.Series(np.concatenate([polars.DataFrame(chunk).hash_rows().to_numpy() for chunk in chunks]))
 
 
 def shifts(survey: Survey) -> pd.Series:
@@ -71,7 +76,9 @@ def shifts(survey: Survey) -> pd.Series:
         shares = [np.searchsorted(side, points, side="right") / len(side) for side in (before, after)]
         gaps[name] = np.abs(shares[0] - shares[1]).max() - chance
     for name in survey.roles["categorical"]:
-        before, after = (frame[name].value_counts(normalize=True) for frame in (survey.train, survey.test))
+        before, after = (
+            frame[name].value_counts(normalize=True).groupby(plain).sum() for frame in (survey.train, survey.test)
+        )
         gaps[name] = before.sub(after, fill_value=0).abs().sum() / 2 - chance * np.sqrt(before).sum() / 2
     return pd.Series(gaps, dtype=float).clip(lower=0).sort_values(ascending=False)
 

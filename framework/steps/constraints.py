@@ -8,6 +8,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from framework.data.spelling import case_matters, plain
 from framework.data.task import Predictions, Task
 from framework.errors import MedalkitError, listing
 from framework.postprocess import assign, equalize, marginals, soft_equalize
@@ -104,14 +105,19 @@ class Assign(Limited):
         capacity: Any = self.capacity_
         if self.used_ or (soft and self.overflow == "relax"):
             sizes = {None: len(scores)} if groups is None else pd.Series(groups).value_counts().to_dict()
-            capacity = {group: self._room(group, size, soft) for group, size in sizes.items()}
+            keep_case = case_matters(list(map(str, self.used_)))  # the test file may spell a group another way
+            used = {plain(str(group), keep_case): counts for group, counts in self.used_.items()}
+            capacity = {
+                group: self._room(used.get(plain(str(group), keep_case), 0), size, soft)
+                for group, size in sizes.items()
+            }
         with _explained(evidence):
             if soft:
                 return evidence.answer(marginals(scores, groups, capacity, proportions=self.shares_))
             return decided(evidence, assign(scores, groups, capacity, proportions=self.shares_, overflow=self.overflow))
 
-    def _room(self, group: Any, size: int, soft: bool) -> np.ndarray:
-        room = (self.capacity_ - self.used_.get(group, 0)).clip(min=0)
+    def _room(self, used: list[int] | int, size: int, soft: bool) -> np.ndarray:
+        room = (self.capacity_ - used).clip(min=0)
         if soft and self.overflow == "relax":  # any row may be the surplus one, so every class gets more room
             return room + np.ceil(max(size - room.sum(), 0) / len(room))
         return room

@@ -181,3 +181,21 @@ def test_dates_in_a_local_format_still_put_the_folds_in_order(competition):
     folder = competition("rentals")[0]
     edit(folder, lambda rows, _: rows.assign(datetime=pd.to_datetime(rows["datetime"]).dt.strftime("%d/%m/%Y %H:%M")))
     assert survey(folder, "metric=rmsle").cv["kind"] == "time"
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda frame, file: frame.astype({"rooms": float}).to_csv(file, index=False),
+        lambda frame, file: frame.astype({"rooms": float}).to_csv(file, index=False, sep=";", decimal=","),
+        lambda frame, file: frame.assign(rooms=frame["rooms"].map("{:03}".format)).to_csv(file, index=False),
+    ],
+)
+@pytest.mark.parametrize("towns", [["Oslo", "Rome", "Lima"], ["OSLO", "ROME", "LIMA"]])
+def test_values_that_the_two_files_write_differently_are_the_same_values(tmp_path, save, towns):
+    rows = pd.DataFrame({"id": range(120), "rooms": np.arange(120) % 4, "town": ["Oslo", "Rome", "Lima"] * 40})
+    save(rows.assign(label=np.arange(120) % 2), tmp_path / "train.csv")
+    rows.assign(town=towns * 40).to_csv(tmp_path / "test.csv", index=False)
+    found = survey(tmp_path)
+    assert found.competition["group"] is None and not shifts(found).any()
+    assert duplicates(survey(tmp_path, "planner.ignore=[town]")).endswith("120 test rows are also in training")

@@ -113,6 +113,11 @@ def test_limits_come_from_the_settings_or_the_training_rows(step, expected):
     assert fitted(step, TRAINING, evidence(DOUBTFUL, groups=list("sss"))).argmax(axis=1).tolist() == expected
 
 
+def test_a_groups_training_rows_are_pinned_though_the_test_file_spells_it_another_way():
+    test = evidence(DOUBTFUL, groups=list("SSS"))
+    assert fitted(Assign(capacity=3, pin_training=True), TRAINING, test).argmax(axis=1).tolist() == [1, 0, 0]
+
+
 def test_a_log_loss_metric_gets_probabilities():
     test = evidence(DOUBTFUL[:2], groups=list("ss"), metric=LogLoss())
     np.testing.assert_allclose(fitted(Assign(), TRAINING, test), [[1 / 7, 6 / 7], [6 / 7, 1 / 7]])

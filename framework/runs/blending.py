@@ -168,7 +168,8 @@ class _Reference:
         if (clash := pairs["ours"].duplicated() | pairs["theirs"].duplicated()).any():
             raise MedalkitError(
                 f"{origin} has other folds than {self.first.folder}, so a blend's score would leak. They differ at "
-                f"the ids {listing(pairs.index[clash], most=3)}. Train it on the folds in result/folds.parquet."
+                f"the ids {listing(pairs.index[clash], most=3)}. Give both runs the same competition.group and cv, "
+                "or train on the folds in result/folds.parquet."
             )
 
 

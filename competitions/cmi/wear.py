@@ -138,7 +138,8 @@ def _classifier_weights(upright: np.ndarray) -> np.ndarray:
     """(4, terms) weights that tell the four ways of wearing apart, from postures that are all worn the first way."""
     terms = np.concatenate([_terms(upright * signs) for signs in SIGNS])
     ways = np.repeat(np.arange(len(SIGNS)), len(upright))
-    return LogisticRegression(C=3, fit_intercept=False, max_iter=500).fit(terms, ways).coef_
+    weights = np.full(len(ways), 3.0)  # a third of the usual penalty, whose setting scikit-learn 1.10 renames
+    return LogisticRegression(fit_intercept=False, max_iter=500).fit(terms, ways, weights).coef_
 
 
 def _common_heading(rot: np.ndarray, ways: np.ndarray) -> float:

@@ -34,7 +34,7 @@ def epochs_beside_plain(
         plan.build().fit(rows.take(np.arange(4)), Context(hardware=Hardware(device=device)))
         plain, _ = timed(partial(train_epochs, PlainNetwork(sensors == "all"), _plain_sequences(rows), epochs, device))
         for precision in precisions:
-            context = Context(hardware=Hardware(device=device, precision=precision))
+            context = Context(hardware=Hardware(device=device, precision=precision, cuda_graphs=True))
             ours, _ = timed(partial(plan.build().fit, rows, context))
             what = f"A CMI epoch of {count:,} sequences, {SENSORS[sensors]}, {precision}"
             yield compared(what, ours / epochs, "The plain reading", plain / epochs)

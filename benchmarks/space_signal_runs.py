@@ -27,7 +27,8 @@ def run_recipe(bench: Bench, recipe: str, *overrides: str, device: str = "cpu") 
     for folder in ("run", "cache"):
         shutil.rmtree(bench.work / folder, ignore_errors=True)
     places = [f"experiment=space_signals/{recipe}", f"data.dir={bench.dataset('space_signals')}", "run.dir=run"]
-    return bench.medalkit("run", *places, f"hardware.device={device}", *overrides), bench.score("run")
+    hardware = [f"hardware.device={device}", "hardware.cuda_graphs=true"]
+    return bench.medalkit("run", *places, *hardware, *overrides), bench.score("run")
 
 
 def recipes_beside_script(bench: Bench, device: str) -> Iterator[Row]:

@@ -1,7 +1,7 @@
 """GPU
 
 **Generated data.** The space-signal and CMI comparisons with both sides on one GPU. The script is changed only in its
-device. A CMI epoch is the mean of ten, with our set-up and the recording of CUDA graphs included.
+device. Ours has `hardware.cuda_graphs=true`. A CMI epoch is the mean of ten, with our set-up and recording included.
 """
 
 from collections.abc import Iterator

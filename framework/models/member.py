@@ -17,12 +17,14 @@ class Hardware:
     """Where networks run, and the precision that they train in. They always predict in fp32.
 
     `devices` above 1 trains each network in that many processes with DDP. `compile` trains it under `torch.compile`.
+    `cuda_graphs` records its passes on one CUDA device, and replays them.
     """
 
     device: str = "auto"
     precision: Literal["auto", "fp32", "bf16", "fp16"] = "auto"
     devices: int = 1
     compile: bool = False
+    cuda_graphs: bool = False
 
 
 def _ignore(*_: object) -> None:

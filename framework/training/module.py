@@ -8,6 +8,7 @@ from torch import Tensor
 
 from framework.models.batch import Batch
 from framework.models.graph import Graph
+from framework.models.member import Hardware
 from framework.models.network import Network
 from framework.training.optimization import make_optimizer, make_schedule
 from framework.training.recording import RecordedPasses, is_recordable
@@ -20,13 +21,14 @@ def _loss(graph: Graph, batch: Batch) -> Tensor:
 class TrainingModule(lightning.LightningModule):
     """Trains any graph of encoders, fusion and heads by a network's settings."""
 
-    def __init__(self, network: Network, compiled: bool) -> None:
+    def __init__(self, network: Network, hardware: Hardware) -> None:
         super().__init__()
         self.graph = network.graph
         self.settings = network
         # A function, not the module, so that the weights keep their names and can be copied for averaging.
-        self.loss_of = torch.compile(_loss) if compiled else _loss
-        self.may_record = not compiled and network.accumulate == 1 and is_recordable(self.graph)
+        self.loss_of = torch.compile(_loss) if hardware.compile else _loss
+        wants_recording = hardware.cuda_graphs and not hardware.compile
+        self.may_record = wants_recording and network.accumulate == 1 and is_recordable(self.graph)
         self.recorded: RecordedPasses | None = None
 
     def on_train_start(self) -> None:

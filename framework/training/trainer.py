@@ -101,7 +101,7 @@ def _fit(network: Network, task: Task, context: Context, device: torch.device, r
     resumable = checkpoint if checkpoint and zipfile.is_zipfile(checkpoint) else None
     if checkpoint and checkpoint.exists():
         context.announce("Resuming from a checkpoint." if resumable else f"{checkpoint} is damaged; its job restarts.")
-    module = TrainingModule(network, context.hardware.compile).train()
+    module = TrainingModule(network, context.hardware).train()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="lightning")
         trainer.fit(module, epochs, ckpt_path=resumable, weights_only=True)

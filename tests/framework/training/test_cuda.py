@@ -58,7 +58,7 @@ def probabilities(task, name, device="cuda", precision="fp32", context=None, **s
     kind, view, encoder = NETWORKS[name]
     defaults = {"encoders": {view: encoder}, "epochs": 4, "batch_size": 16, "optimizer": "sgd", "learning_rate": 0.02}
     network = kind(**defaults | {"clip_norm": 5.0, "ema": 0.5} | settings)
-    context = Context(hardware=Hardware(device=device, precision=precision), **context or {})
+    context = Context(hardware=Hardware(device=device, precision=precision, cuda_graphs=True), **context or {})
     network.fit(task, context)
     return network.predict(task, context)["y"].to_numpy()
 

@@ -21,7 +21,7 @@ test-slow: .venv/installed-dev
 # Needs Python 3.11, as the oldest versions have no wheels for later ones.
 test-oldest:
 	$(PYTHON) -m venv .venv/oldest
-	grep -v '^requires' pyproject.toml | grep -oE '"[a-z0-9-]+>=[0-9.]+' | sed 's/"//; s/>=/==/' > .venv/oldest/versions.txt
+	grep -vE '^requires|darwin' pyproject.toml | grep -oE '"[a-z0-9-]+>=[0-9.]+' | sed 's/"//; s/>=/==/' > .venv/oldest/versions.txt
 	.venv/oldest/bin/pip install -c .venv/oldest/versions.txt -e '.[dev]'
 	.venv/oldest/bin/pytest -n 2 $(ARGS)
 

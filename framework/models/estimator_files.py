@@ -15,6 +15,7 @@ from framework.trust import is_own_code
 HARMLESS = re.compile(
     r"builtins\.bytearray|collections\.(OrderedDict|defaultdict|Counter)|numpy\.(dtype|mean)"
     r"|scipy\.sparse\._\w+\.\w+_(matrix|array)|scipy\.interpolate\._bsplines\.BSpline|scipy\.[\w.]+\.asarray"
+    r"|_loss\.Cy\w+"  # scikit-learn 1.6 leaves its package out of these names
 )
 CALLED_BY_ESTIMATORS = ("sklearn.cluster.", "sklearn.feature_selection.", "sklearn.metrics.")
 NOT_MODELS = re.compile(r"\.(__|tests?\b|_?testing|conftest|externals|datasets|_build_utils)")

@@ -84,6 +84,7 @@ def test_the_watch_notices_what_mps_lacks():
 
 
 @pytest.mark.slow
+@pytest.mark.skipif(torch.__version__ < "2.14", reason="macOS gets a later torch")
 @pytest.mark.parametrize("recipe", RECIPES)
 def test_nothing_that_mps_lacks_reaches_the_device(recipe, tmp_path, monkeypatch):
     from framework.training import trainer

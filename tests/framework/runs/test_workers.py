@@ -17,7 +17,8 @@ MEMBERS = {
 }
 
 TWO_NODES = """
-import json, sys, threading, time
+import json, sys, time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from framework.runs.cluster import starting_privately
@@ -30,17 +31,16 @@ with starting_privately():
     node = {"num_cpus": 1, "object_store_memory": 80 * 2**20, "node_ip_address": "127.0.0.1"}
     cluster = Cluster(initialize_head=True, head_node_args=node | {"include_dashboard": False})
     try:
-        def kill_a_second_node_during_a_job():
-            while not any(marks.iterdir()):  # until the run is attached to the first, which must survive
-                time.sleep(0.05)
-            victim = cluster.add_node(**node)
-            while not (marks / victim.node_id).exists():
-                time.sleep(0.05)
-            cluster.remove_node(victim, allow_graceful=False)
-            (marks / "killed").touch()
-
-        threading.Thread(target=kill_a_second_node_during_a_job, daemon=True).start()
-        run_experiment(config | {"jobs": config["jobs"] | {"backend": "ray", "address": cluster.address}})
+        config["jobs"] |= {"backend": "ray", "address": cluster.address}
+        run = ThreadPoolExecutor().submit(run_experiment, config)
+        while not (any(marks.iterdir()) or run.done()):  # so that the run attaches to the node that survives
+            time.sleep(0.05)
+        victim = cluster.add_node(**node)
+        while not ((marks / victim.node_id).exists() or run.done()):
+            time.sleep(0.05)
+        cluster.remove_node(victim, allow_graceful=False)
+        (marks / "killed").touch()
+        run.result()
     finally:
         cluster.shutdown()
 """

@@ -85,7 +85,7 @@ def _labels(sequences: LongTable) -> dict[str, View]:
         for o, g, b in zip(orientation, gesture, first, strict=True)
     ]
     composite = schema.COMPOSITES.index.get_indexer(names)
-    for row in np.flatnonzero(composite < 0)[:1]:
+    for row in np.flatnonzero(composite < 0)[:1].tolist():
         raise MedalkitError(
             f"{sequences.place(row, 'gesture')}: {names[row]!r} is none of the competition's 102 combinations of "
             "orientation, gesture and first behavior. Fix or remove the sequence."
@@ -103,7 +103,7 @@ def _labels(sequences: LongTable) -> dict[str, View]:
 def _codes(table: Table, column: str) -> np.ndarray:
     classes, cells = TARGETS[column].columns, table.text([column])[column]
     codes = pd.Index(classes).get_indexer(cells)
-    for row in np.flatnonzero(codes < 0)[:1]:
+    for row in np.flatnonzero(codes < 0)[:1].tolist():
         raise MedalkitError(
             f"{table.place(row, column)}: {cells[row]!r} is no {column}. {suggest(cells[row], classes)}"
         )

@@ -24,7 +24,7 @@ def generate(folder: Path, train_rows: int = 1650, test_rows: int = 660, seed: i
 
 
 def _table(rows: int, rng: np.random.Generator) -> pd.DataFrame:
-    labels = rng.permutation(np.searchsorted(CLASS_SHARES.cumsum(), (np.arange(rows) + 0.5) / rows))
+    labels = rng.permutation(np.searchsorted(CLASS_SHARES.cumsum(), (np.arange(rows) + 0.5) / rows)).tolist()
     images = pd.DataFrame(np.stack([_image(label, rng).ravel() for label in labels])).add_prefix("primary_")
     signals = pd.DataFrame(np.stack([_modulation(label, rng) for label in labels])).add_prefix("modulation_")
     return pd.concat([images, signals, pd.Series(labels, name="label")], axis=1)

@@ -27,7 +27,7 @@ def filled_text(table: Table, columns: Sequence[str]) -> pd.DataFrame:
 def finite_numbers(table: Table, columns: Sequence[str]) -> np.ndarray:
     """(rows, columns)"""
     values = table.matrix(columns)
-    for row, column in np.argwhere(~np.isfinite(values))[:1]:
+    for row, column in np.argwhere(~np.isfinite(values))[:1].tolist():
         raise MedalkitError(f"{table.place(row, columns[column])} is missing or infinite. Fix or remove the row.")
     return values
 
@@ -40,7 +40,7 @@ def named_like_ids(table: Table) -> list[str]:
 
 def unique_ids(table: Table, column: str) -> pd.Index:
     ids = pd.Index(filled_text(table, [column])[column]).rename(None)
-    for row in np.flatnonzero(ids.duplicated())[:1]:
+    for row in np.flatnonzero(ids.duplicated())[:1].tolist():
         raise MedalkitError(f"{table.place(row, column)} repeats the id {ids[row]!r}. Give each row its own.")
     return ids
 

@@ -38,11 +38,11 @@ def read_target(
         return Target(kind, tuple(columns)), finite_numbers(table, columns)
     if kind == "multilabel" or len(columns) > 1:
         flags = _flags(text)
-        for row, column in np.argwhere(np.isnan(flags))[:1]:
+        for row, column in np.argwhere(np.isnan(flags))[:1].tolist():
             raise MedalkitError(f"{table.place(row, columns[column])}: {text.iat[row, column]!r} must be 0 or 1.")
         if kind == "multilabel":
             return Target(kind, tuple(columns)), flags
-        for row in np.flatnonzero(flags.sum(axis=1) != 1)[:1]:
+        for row in np.flatnonzero(flags.sum(axis=1) != 1)[:1].tolist():
             raise MedalkitError(f"{table.place(row, columns[0])}: The row has no single class. Set kind: multilabel.")
         return Target("multiclass", tuple(columns)), flags.argmax(axis=1)
     classes = _classes(table, text.iloc[:, 0], kind, positive)

@@ -28,7 +28,7 @@ class TfIdf(FeatureStep):
         if view.kind != "sparse":
             raise MedalkitError(f"tfidf reads a `terms` view, but {self.view!r} is a {view.kind} view.")
         rows = np.bincount(view.read().indices, minlength=view.shape[0])
-        common = np.flatnonzero(rows >= min(self.min_rows, rows.max()))
+        common = np.flatnonzero(rows >= min(self.min_rows, int(rows.max())))
         self.terms_ = np.sort(common[np.argsort(-rows[common], kind="stable")[: self.most]])
         self.idf_ = (1 + np.log((1 + len(task)) / (1 + rows[self.terms_]))).astype(np.float32)
 

@@ -168,7 +168,7 @@ def read_problem(
     if (known := pins >= 0).any():
         taken = grouping.take(known).count(pins[known], classes)
         if (taken > limit).any() and not relax:
-            group, label = np.argwhere(taken > limit)[0]
+            group, label = np.argwhere(taken > limit)[0].tolist()
             raise ValueError(
                 f"{grouping.describe(group)} has {taken[group, label]} rows pinned to class {label}, whose capacity "
                 f"is {limit[group, label]}. Correct the pins, or raise capacity."

@@ -48,8 +48,8 @@ def _search_prices(
         prices = start + change
         priced = scores - prices * unit
         chosen = solve_groups(priced, groups, np.broadcast_to(0, room.shape), room)[0] if change.any() else labels
-        value = priced[np.arange(rows), chosen].sum() / unit
-        if (dual := value + np.where(prices > 0, upper, lower) @ prices) < best[0]:
+        value = float(priced[np.arange(rows), chosen].sum()) / unit
+        if (dual := value + float(np.where(prices > 0, upper, lower) @ prices)) < best[0]:
             best = (dual, prices, chosen)
         return value, np.bincount(chosen, minlength=classes).astype(np.float64)
 
@@ -58,7 +58,7 @@ def _search_prices(
         if _misplaced(labels, start, lower, upper) <= 20 or moved < _FAR:
             break
         move_prices(demand, start, lower, upper, reach=1e4, slack=2, calls=_PRICE_TRIALS, curvature=rows / classes)
-        moved, (_, start, labels) = abs(best[1] - start).max(), best
+        moved, (_, start, labels) = float(abs(best[1] - start).max()), best
     return start * unit, labels
 
 
@@ -71,7 +71,7 @@ def _settle(scores: Floats, groups: Groups, room: Ints, lower: Ints, upper: Ints
         excess = np.append(counts.sum(axis=0) - planned, planned.sum() - len(labels))
         if not excess.any():
             return labels
-        tie = rounding_error(scores) + 1e-14 * abs(prices).max()
+        tie = rounding_error(scores) + 1e-14 * float(abs(prices).max())
         regret, rents = _regrets(scores - prices, groups, labels, tie)
         rents[counts < room] = 0
 

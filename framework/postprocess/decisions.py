@@ -133,7 +133,7 @@ def fit_class_offsets(
             tops[:] = np.maximum(rival_scores, scores[:, label] + offset)
 
         # Most rows are nowhere near this class: only as many as could fairly join it are worth trying.
-        near = np.sort(points[abs(points) < 1e300])[: 2 * max((truth == label).sum(), len(own)) + 1]
+        near = np.sort(points[abs(points) < 1e300])[: 2 * max(int((truth == label).sum()), len(own)) + 1]
         if callable(metric):
             return _Line(near, _one_by_one(lambda offset: metric(truth, decide(offset))), settle)
         return _Line(near, _f1_of_offsets(metric, truth, rivals, points, label, classes), settle)

@@ -29,7 +29,8 @@ def subset_edges(rows: int, upper: Ints) -> float:
     """The size of the graph of `by_subsets`."""
     if rows > 30:
         return np.inf
-    return len(upper) * sum(comb(rows, taken) * 2 ** (rows - taken) for taken in range(min(rows, upper.max()) + 1))
+    most = min(rows, int(upper.max()))
+    return len(upper) * sum(comb(rows, taken) * 2 ** (rows - taken) for taken in range(most + 1))
 
 
 def by_counts(scores: Floats, lower: Ints, upper: Ints) -> Floats:
@@ -98,7 +99,7 @@ def _subset_layer(rows: int, most: int) -> tuple[Floats, _Layer]:
     """The (choices, rows) sets of at most `most` rows, and the edges that add each to a state without them."""
     states = np.arange(2**rows)
     masks = states[np.bitwise_count(states) <= most]
-    sources = [states[states & mask == 0] for mask in masks]
+    sources: list[Ints] = [states[states & mask == 0] for mask in masks]
     source, choice = np.concatenate(sources), np.arange(len(masks)).repeat([len(each) for each in sources])
     layer = _Layer(_Index(source, 2**rows), _Index(source | masks[choice], 2**rows), _Index(choice, len(masks)))
     return (masks[:, None] >> np.arange(rows) & 1).astype(np.float64), layer

@@ -73,12 +73,12 @@ def _values(table: Table, columns: list[str], target: Target) -> np.ndarray:
     values = finite_numbers(table, columns)
     if target.kind == "regression":
         return values
-    for row, column in np.argwhere((values < 0) | (values > 1))[:1]:
+    for row, column in np.argwhere((values < 0) | (values > 1))[:1].tolist():
         raise MedalkitError(f"{table.place(row, columns[column])} is not a probability. Convert logits first.")
     if not target.has_classes:
         return values
     if len(columns) == 1:
         return np.hstack([1 - values, values] if binary_column(columns[0], target) else [values, 1 - values])
-    for row in np.flatnonzero(np.abs(values.sum(axis=1) - 1) > ROUNDING)[:1]:
+    for row in np.flatnonzero(np.abs(values.sum(axis=1) - 1) > ROUNDING)[:1].tolist():
         raise MedalkitError(f"{table.origin}, data row {row + 1}: The probabilities do not sum to 1. Normalise them.")
     return values / values.sum(axis=1, keepdims=True)

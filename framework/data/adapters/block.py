@@ -55,7 +55,7 @@ class ColumnBlock(Adapter):
                 empty = np.isnan(values).all(axis=1)
                 values[empty] = 0
                 if not np.isfinite(values).all():
-                    row, column = np.argwhere(~np.isfinite(values))[0]
+                    row, column = np.argwhere(~np.isfinite(values))[0].tolist()
                     place = source.table.place(sum(map(len, absent)) + row, self.columns_[column])
                     raise MedalkitError(f"{place} is missing or infinite. Fill it in, or empty the row's whole block.")
                 absent.append(empty)

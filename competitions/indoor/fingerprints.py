@@ -44,7 +44,7 @@ def unpack(arrays: tuple[np.ndarray, ...]) -> sparse.csr_array:
 def narrow(rows: sparse.csr_array, transmitters: np.ndarray) -> sparse.csr_array:
     """The columns of these sorted transmitters."""
     column = np.searchsorted(transmitters, rows.indices)
-    listed = np.append(transmitters, -1)[column] == rows.indices
+    listed = np.append(transmitters, np.int64(-1))[column] == rows.indices
     offsets = np.append(0, np.cumsum(listed))[rows.indptr]
     return sparse.csr_array((rows.data[listed], column[listed], offsets), shape=(rows.shape[0], len(transmitters)))
 

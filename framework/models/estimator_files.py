@@ -14,7 +14,7 @@ from framework.trust import is_own_code
 # No package is trusted whole: NumPy and pandas have functions that unpickle, and a pipeline may call any function.
 HARMLESS = re.compile(
     r"builtins\.bytearray|collections\.(OrderedDict|defaultdict|Counter)|numpy\.(dtype|mean)"
-    r"|scipy\.sparse\._\w+\.\w+_(matrix|array)|scipy\.interpolate\._bsplines\.BSpline|scipy\.[\w.]+\.asarray"
+    r"|scipy\.sparse\._\w+\.\w+_(matrix|array)|scipy\.interpolate\._bsplines\._?BSpline|scipy\.[\w.]+\.asarray"
     r"|_loss\.Cy\w+"  # scikit-learn 1.6 leaves its package out of these names
 )
 CALLED_BY_ESTIMATORS = ("sklearn.cluster.", "sklearn.feature_selection.", "sklearn.metrics.")

@@ -1,6 +1,7 @@
 """What each column is, told from its cells as text."""
 
 import re
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -9,7 +10,7 @@ import pandas as pd
 from competitions.auto.guesses import only
 from framework.data.adapters.columns import count_numbers_and_words, is_mostly_numbers
 from framework.data.cells import DATE, arrow_text, as_numbers, date_formats, is_missing, parse_times
-from framework.data.spelling import plain
+from framework.data.spelling import case_matters, plain
 
 Role = Literal["numeric", "categorical", "text", "date", "code", "identifier", "constant"]
 
@@ -83,7 +84,8 @@ def _recur(values: pd.Series, cells: pd.Series) -> bool:
     """Whether a twentieth of the cells are among the values, though one file may write 7 as 7.0, or S1 as s1."""
     numbers = as_numbers(cells)
     same_number = np.isin(numbers, as_numbers(values)) & (abs(numbers) < 2**53)  # longer ids lose digits as floats
-    return (same_number | cells.map(plain).isin(values.map(plain))).mean() >= 0.05
+    spelling = partial(plain, keep_case=case_matters(values.tolist()))
+    return (same_number | cells.map(spelling).isin(values.map(spelling))).mean() >= 0.05
 
 
 def names_a_period(cells: pd.Series, times: pd.Series) -> bool:

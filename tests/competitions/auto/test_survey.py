@@ -199,3 +199,10 @@ def test_values_that_the_two_files_write_differently_are_the_same_values(tmp_pat
     found = survey(tmp_path)
     assert found.competition["group"] is None and not shifts(found).any()
     assert duplicates(survey(tmp_path, "planner.ignore=[town]")).endswith("120 test rows are also in training")
+
+
+def test_generated_codes_that_differ_only_in_case_are_new_groups(tmp_path):
+    rows = pd.DataFrame({"id": range(120), "x": np.arange(120) / 7, "user": [f"aX{n // 4}" for n in range(120)]})
+    rows.assign(label=np.arange(120) % 2).to_csv(tmp_path / "train.csv", index=False)
+    rows.assign(user=rows["user"].str.swapcase()).to_csv(tmp_path / "test.csv", index=False)
+    assert survey(tmp_path).competition["group"] == "user"

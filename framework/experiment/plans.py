@@ -28,6 +28,7 @@ class Placement:
         needs: It trains on and predicts only the rows that have these views; by default all that it reads.
         features: Feature steps or scikit-learn transformers, which are fitted in order inside the fold.
         log_target: Whether it learns log(1 + value), which suits RMSLE.
+        seeds: With how many seeds it trains in each fold; by default the experiment's `seeds`.
     """
 
     task: str | None = None
@@ -35,6 +36,7 @@ class Placement:
     needs: Sequence[str] | None = None
     features: Sequence[FeatureStep] = ()
     log_target: bool = False
+    seeds: int | None = None
 
 
 PLACEMENT_KEYS = tuple(item.name for item in fields(Placement))

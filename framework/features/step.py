@@ -2,9 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import pandas as pd
 
@@ -22,10 +22,15 @@ class FeatureStep(Stateful, ABC):
     Args:
         view: The name of the view that it reads.
         output: The name of the view that it makes. By default it replaces `view`.
+
+    Attributes:
+        uses_labels: Set it to False if the step never reads a label.
     """
 
     view: str = "table"
     output: str | None = None
+
+    uses_labels: ClassVar[bool] = True
 
     @property
     def keeps_history(self) -> bool:
@@ -81,6 +86,8 @@ class WithFeatures(Member):
             if not is_first:  # `check` could not see this view
                 step.check(task, self.in_stream)
             task = task.with_views({step.output or step.view: step.fit_transform(task, context)})
+        if held := context.stop_on:
+            context = replace(context, stop_on=held.with_views(self.transform(held.unlabelled()).views))
         self.member.fit(task, context)
 
     def transform(self, task: Task, memory: dict[str, Any] | None = None) -> Task:

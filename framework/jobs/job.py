@@ -80,7 +80,7 @@ def plan_jobs(
             if not len(training):
                 continue
             split = digest(training.rows[[]], validation.rows[[]], added[fold].fingerprint() if added else None)
-            for seed in range(experiment.seed, experiment.seed + experiment.seeds):
+            for seed in range(experiment.seed, experiment.seed + (plan.config.get("seeds") or experiment.seeds)):
                 fingerprint = digest(recipe, data, split, fold, seed)
                 name = f"{'all' if fold is None else f'fold{fold}'}-seed{seed}-{fingerprint}"
                 yield Job(plan.name, value, fold, seed, f"jobs/{plan.name}/{name}")

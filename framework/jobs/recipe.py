@@ -17,7 +17,8 @@ EVERY_JOB_RUNS = ["framework.jobs.execution.Execution", *VIEW_CODE]
 
 def recipe_digest(plan: MemberPlan, hardware: Hardware, rows: Task) -> str:
     arithmetic = (hardware.precision, hardware.devices) if plan.model.uses_torch else None
-    return digest(plan.config, plan.follows_arrivals, arithmetic, _code_of(plan, rows), _files_of(plan))
+    config = {key: value for key, value in plan.config.items() if key != "seeds"}  # more seeds reuse the first ones
+    return digest(config, plan.follows_arrivals, arithmetic, _code_of(plan, rows), _files_of(plan))
 
 
 def _code_of(plan: MemberPlan, rows: Task) -> list[str]:

@@ -38,9 +38,8 @@ class LogTarget(Member):
         self.member.check(task)
 
     def fit(self, task: Task, context: Context) -> None:
-        logged = {task.main_target: ArrayView(np.log1p(task.truth()))}
         self.ceiling_ = np.log1p(task.truth().max(axis=0)) + np.log(MOST_GROWTH)
-        self.member.fit(replace(task, labels={**task.labels, **logged}), context)
+        self.member.fit(_logged(task), replace(context, stop_on=context.stop_on and _logged(context.stop_on)))
 
     def predict(self, task: Task, context: Context) -> dict[str, pd.DataFrame]:
         tables = self.member.predict(task, context)
@@ -54,3 +53,7 @@ class LogTarget(Member):
         self.member.load(folder)
         if (folder / "log_target").exists():
             super().load(folder / "log_target")
+
+
+def _logged(task: Task) -> Task:
+    return replace(task, labels={**task.labels, task.main_target: ArrayView(np.log1p(task.truth()))})

@@ -49,6 +49,8 @@ class Context:
         log: Call it with figures by name and their epoch, counted from 1, to draw the learning curve.
         memory: In a stream, a dict for whatever you want to keep from earlier rows. It is empty in `fit`.
             Outside a stream it is None.
+        stop_on: Labelled rows that no reported score uses, or None. A member that stops early may judge by them,
+            instead of setting training rows aside. It then keeps its best rounds or epochs in `stopped_at_`.
     """
 
     seed: int = 0
@@ -58,6 +60,7 @@ class Context:
     announce: Callable[[str], None] = _ignore
     log: Callable[[dict[str, float], int], None] = _ignore
     memory: dict[str, Any] | None = None
+    stop_on: Task | None = None
 
 
 class Member(Stateful, ABC):

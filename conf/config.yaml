@@ -29,6 +29,7 @@ cv:
   column: null
   only: null # one fold's number, for a quick try
   refit: false
+  choosing_folds: 0 # the first folds, if choices were made by their scores; they are then in no score
 
 seed: 0
 seeds: 1 # how many seeds to average, counting up from `seed`

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
@@ -25,6 +25,7 @@ class Folds:
 
     It also has the columns of the guide that the folds were made with, if any. `used` lists the folds to train.
     If `forward`, a fold trains only on those before it. With `warm_up`, the first fold is predicted but not scored.
+    Nor are the `choosing` folds, whose scores have guided the choice of features and members.
     """
 
     table: pd.DataFrame
@@ -32,10 +33,12 @@ class Folds:
     used: tuple[int, ...]
     forward: bool = False
     warm_up: bool = False
+    choosing: tuple[int, ...] = ()
 
     @property
     def scored(self) -> tuple[int, ...]:
-        return self.used[1:] if self.warm_up else self.used
+        warm = self.used[1:] if self.warm_up else self.used
+        return tuple(fold for fold in warm if fold not in self.choosing) or warm
 
     @property
     def guide(self) -> pd.DataFrame:
@@ -94,6 +97,7 @@ class CrossValidation:
         column: For "column", your own folds, with -1 for rows that only train. For "time", by default the task's time.
         only: The number of the one fold to train, from 0, for a quick try.
         refit: Predict the test with a model of all rows, instead of the mean of the folds' models.
+        choosing_folds: So many of the first folds are left out of every score, since choices were made by them.
     """
 
     kind: FoldKind = "auto"
@@ -102,10 +106,13 @@ class CrossValidation:
     column: str | None = None
     only: int | None = None
     refit: bool = False
+    choosing_folds: int = field(default=0, repr=False)  # stored folds are found by the digest of the repr
 
     def __post_init__(self) -> None:
         if self.folds < 2:
             raise MedalkitError(f"cv.folds={self.folds} is too few. For a quick try on one fold, set cv.only=0.")
+        if self.choosing_folds < 0:
+            raise MedalkitError(f"cv.choosing_folds={self.choosing_folds} must be 0 or more.")
         if self.kind != "time" and (self.column is None) == (self.kind == "column"):
             raise MedalkitError("cv.column goes with cv.kind=time or cv.kind=column. Set both, or neither.")
 
@@ -132,7 +139,10 @@ class CrossValidation:
         if self.only is not None and not 0 <= self.only < count:
             raise MedalkitError(f"cv.only={self.only} is not a fold. They are numbered from 0 to {count - 1}.")
         used = tuple(range(count)) if self.only is None else (self.only,)
-        return Folds(table, task.name, used, forward=self.kind == "time" or TIME in guide)
+        if self.choosing_folds >= count:
+            raise MedalkitError(f"cv.choosing_folds={self.choosing_folds} leaves none of the {count} folds to score.")
+        is_forward = self.kind == "time" or TIME in guide
+        return Folds(table, task.name, used, is_forward, choosing=tuple(range(self.choosing_folds)))
 
     def _follow(self, guide: pd.DataFrame, task: Task) -> np.ndarray:
         if TIME in guide:

@@ -38,27 +38,21 @@ class TrainedMember:
 def train_members(
     experiment: Experiment, train: Mapping[str, Task], test: Mapping[str, Task], folds: Folds
 ) -> dict[str, TrainedMember]:
-    settings, tracker, pseudo = experiment.jobs, Tracker.of(experiment), experiment.pseudo_labels
+    settings, pseudo = experiment.jobs, experiment.pseudo_labels
     settings.check(experiment.hardware.devices)
     check_teachers(experiment, train)
     deadline = math.inf if settings.hours is None else time.time() + 3600 * settings.hours
     teachers = {teacher for name in pseudo.members for teacher in pseudo.teachers_of(name)}
-    data = {
-        name: _data(experiment, plan.rows(train), plan.rows(test), folds, train)
-        for name, plan in experiment.members.items()
-    }
+    data = {name: member_data(experiment, name, train, test, folds) for name in experiment.members}
 
     def stage(added: Mapping[str, Mapping[int | None, Task]]) -> tuple[dict[str, TrainedMember], Results]:
-        executions = []
-        for name, rows in added.items():
-            plan = experiment.members[name]
-            for job in plan_jobs(experiment, plan, data[name].train, folds, rows):
-                wants_test = predicts_test(experiment, job) or (name in teachers and not rows)
-                executions.append(
-                    Execution(job, plan, experiment.hardware, tracker, wants_test, rows.get(job.fold), deadline)
-                )
+        executions = [
+            replace(execution, predicts_test=True) if name in teachers and not rows else execution
+            for name, rows in added.items()
+            for execution in executions_of(experiment, name, data[name], deadline, rows)
+        ]
         results = _run_all(experiment, executions, data)
-        return {name: _gathered(experiment, name, data[name], results) for name in added}, results
+        return {name: gathered(experiment, name, data[name], results) for name in added}, results
 
     members, results = stage({name: {} for name in data})
     if pseudo.members:
@@ -71,9 +65,25 @@ def train_members(
     return members
 
 
-def _data(experiment: Experiment, rows: Task, test: Task, folds: Folds, train: Mapping[str, Task]) -> MemberData:
+def member_data(
+    experiment: Experiment, name: str, train: Mapping[str, Task], test: Mapping[str, Task], folds: Folds
+) -> MemberData:
+    plan = experiment.members[name]
+    rows = plan.rows(train)
     scored = rows.targets if experiment.validate_every else ()
-    return MemberData(rows, test, folds, {target: experiment.metric_for(train, rows.name, target) for target in scored})
+    metrics = {target: experiment.metric_for(train, rows.name, target) for target in scored}
+    return MemberData(rows, plan.rows(test), folds, metrics)
+
+
+def executions_of(
+    experiment: Experiment, name: str, data: MemberData, deadline: float, added: Mapping[int | None, Task]
+) -> list[Execution]:
+    """One for each of the member's jobs. `deadline` is a Unix time, and folds may have `added` rows."""
+    plan, tracker = experiment.members[name], Tracker.of(experiment)
+    return [
+        Execution(job, plan, experiment.hardware, tracker, predicts_test(experiment, job), added.get(job.fold), deadline)
+        for job in plan_jobs(experiment, plan, data.train, data.folds, added)
+    ]
 
 
 def _run_all(experiment: Experiment, executions: list[Execution], data: Mapping[str, MemberData]) -> Results:
@@ -100,7 +110,8 @@ def _run_all(experiment: Experiment, executions: list[Execution], data: Mapping[
     }  # a mean's last digits depend on the order
 
 
-def _gathered(experiment: Experiment, name: str, data: MemberData, results: Results) -> TrainedMember:
+def gathered(experiment: Experiment, name: str, data: MemberData, results: Results) -> TrainedMember:
+    """The member, from the predictions of its finished jobs."""
     jobs = [job for job in results if job.member == name]
     validations = [results[job][0] for job in jobs]
     tests = [results[job][1] for job in jobs if predicts_test(experiment, job)]

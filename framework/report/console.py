@@ -5,13 +5,13 @@ import math
 from rich import box
 from rich.table import Table
 
+from framework.data.folds import Folds
 from framework.errors import printable
 from framework.messages import console, say
 from framework.validation.audit.comparison import Audit
 from framework.validation.scores import Outcome, Score
 
 MOST_CLASSES_PRINTED = 20
-WARM_UP = "The first fold is in no score, since nothing comes before it to fit the steps on."
 SCORE_HEADINGS = ("Member or step", "Metric", "Out of fold", "Fold s.d.", "Notes")
 
 
@@ -28,6 +28,16 @@ def score_cells(score: Score) -> tuple[str, ...]:
 def headline(outcome: Outcome) -> str:
     label = " (on generated data)" if outcome.generated else ""
     return f"Out-of-fold {outcome.scores[outcome.final].metric}{label}: {figure(outcome.score)}"
+
+
+def unscored(folds: Folds) -> list[str]:
+    """Why some folds are in no score."""
+    chosen_by = [str(fold) for fold in folds.choosing if fold in folds.used and fold not in folds.scored]
+    subject = f"Folds {' and '.join(chosen_by)} are" if len(chosen_by) > 1 else f"Fold {''.join(chosen_by)} is"
+    return [
+        *["The first fold is in no score, since nothing comes before it to fit the steps on."] * folds.warm_up,
+        *[f"{subject} in no score, since features and members were chosen on those rows."] * bool(chosen_by),
+    ]
 
 
 def print_audit(audit: Audit) -> None:
@@ -52,7 +62,7 @@ def print_outcome(outcome: Outcome) -> None:
         out.print(table)
     lines = [
         *(f"{name}: {figure(value)}" for name, value in outcome.extra_scores.items()),
-        *[WARM_UP] * outcome.folds.warm_up,
+        *unscored(outcome.folds),
         headline(outcome) + ", on folds that differ from the test" * bool(outcome.audit.mismatches),
         f"Submission: {outcome.folder / 'submission.csv'}",
         f"Report: {outcome.folder / 'report.html'}",

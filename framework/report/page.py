@@ -14,7 +14,7 @@ from framework.lazy_arrays import holds_arrays
 from framework.report import ensemble
 from framework.report.audit import distance_plot
 from framework.report.charts import png_address
-from framework.report.console import WARM_UP, figure, headline
+from framework.report.console import figure, headline, unscored
 from framework.report.mistakes import MOST_CLASSES_SHOWN, Mistakes
 from framework.validation.cross_fitting import FittedStep
 from framework.validation.scores import Outcome
@@ -42,7 +42,7 @@ def write_report(
         scores=ensemble.score_rows(experiment, outcome),
         audit=outcome.audit,
         distances=distance_plot(outcome.audit),
-        warm_up=outcome.folds.warm_up and WARM_UP,
+        unscored=" ".join(unscored(outcome.folds)),
         curves=ensemble.learning_curves(outcome.folder, members),
         correlation=ensemble.correlation(outcome, list(members)),
         weights=ensemble.blend_weights(steps),

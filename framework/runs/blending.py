@@ -2,7 +2,7 @@
 
 import re
 import shutil
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
@@ -118,11 +118,21 @@ def blend_runs(
                 with atomic(copy) as draft:
                     results[run].copy_for_prediction(draft)
         generated = read_json(first.folder / "metrics.json")["generated_data"]
-        outcome = conclude(experiment, first.train, first.test, first.sample, first.folds, members, generated)
+        folds = replace(first.folds, choosing=_choosing_folds(first, results.values()))
+        outcome = conclude(experiment, first.train, first.test, first.sample, folds, members, generated)
         for outdated in set((folder / "sources").iterdir()) - copies.keys():
             if is_run(outdated):
                 shutil.rmtree(outdated)
     return outcome
+
+
+def _choosing_folds(first: RunFiles, runs: Iterable[RunFiles]) -> tuple[int, ...]:
+    """The folds that guided any run's choices, as the first run numbers them."""
+    found: set[int] = set()
+    for folds in (run.folds for run in runs if run.manifest["folds"].get("choosing")):
+        ids = folds.table.index[folds.table["fold"].isin(folds.choosing)]
+        found.update(first.folds.table["fold"][first.folds.table.index.isin(ids)].unique().tolist())
+    return tuple(sorted(found & set(first.folds.used)))
 
 
 @dataclass(frozen=True, eq=False)

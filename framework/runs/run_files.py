@@ -88,7 +88,8 @@ class RunFiles:
     @cached_property
     def folds(self) -> Folds:
         table, settings = read_frame(self.folder / "result/folds.parquet"), self.manifest["folds"]
-        return Folds(table, self.submitted.name, **settings | {"used": tuple(settings["used"])})
+        lists = {key: tuple(settings.get(key, ())) for key in ("used", "choosing")}
+        return Folds(table, self.submitted.name, **settings | lists)
 
     def predictions(self, side: str, name: str | None = None) -> Predictions:
         """The `oof` or `test` predictions of a member or step, by default the final ones."""

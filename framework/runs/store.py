@@ -89,7 +89,7 @@ def store(
                 for name, item in outcome.out_of_fold.items()
             },
             "final": outcome.final,
-            "folds": {"used": outcome.folds.used, "forward": outcome.folds.forward, "warm_up": outcome.folds.warm_up},
+            "folds": {key: getattr(outcome.folds, key) for key in ("used", "forward", "warm_up", "choosing")},
             "metric": experiment.metric_config,
             "causal_members": experiment.causal_members,
             "started_in": str(Path.cwd()),

@@ -149,7 +149,8 @@ def _searched_rows(train: Tasks, outer: Folds) -> Tasks:
 def _searching(experiment: Experiment) -> Experiment:
     """The experiment as a trial runs it: with one fold fewer, no refit, and no limit on time but on starting."""
     cv = experiment.cv
-    inner = replace(cv, folds=max(cv.folds - 1, 2), only=None if cv.only is None else 0, refit=False)
+    only = None if cv.only is None else 0
+    inner = replace(cv, folds=max(cv.folds - 1, 2), only=only, refit=False, choosing_folds=0)
     return replace(experiment, cv=inner, jobs=replace(experiment.jobs, hours=None), tracker="csv")
 
 

@@ -99,8 +99,10 @@ class Outcome:
 
 
 def scored_part(predictions: Predictions, task: Task, folds: Folds) -> Predictions:
-    """Without the fold that only warms the steps up."""
-    return predictions.within(task.take(np.isin(folds.of(task), folds.scored))) if folds.warm_up else predictions
+    """Without the fold that only warms the steps up, and those that guided choices."""
+    if folds.scored == folds.used:
+        return predictions
+    return predictions.within(task.take(np.isin(folds.of(task), folds.scored)))
 
 
 def score(name: str, predictions: Predictions, task: Task, metric: Metric, folds: Folds, note: str = "") -> Score:

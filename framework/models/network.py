@@ -134,6 +134,10 @@ class Network(Learner):
         optimizer.step()
         optimizer.zero_grad()
 
+    def callbacks(self) -> list[Any]:
+        """Lightning callbacks that a subclass adds to its training."""
+        return []
+
     def variants(self, batch: Batch) -> list[Batch]:
         """Every combination of the test-time variants."""
         variants = [batch]

@@ -71,7 +71,7 @@ def _fit(network: Network, task: Task, context: Context, device: torch.device, r
     if device.type == "cpu":
         keep_freed_memory()
     checkpoint = None if context.scratch is None else context.scratch / "last.ckpt"
-    callbacks = [Monitor(context.progress, context.log)]
+    callbacks = [Monitor(context.progress, context.log), *network.callbacks()]
     callbacks += [moving_average(network.ema)] if network.ema else []
     callbacks += [EpochCheckpoint(checkpoint)] if checkpoint else []
 

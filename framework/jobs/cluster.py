@@ -2,7 +2,8 @@
 
 import os
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, as_completed
 from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
@@ -16,38 +17,77 @@ from framework.errors import MedalkitError
 from framework.files import atomic
 from framework.jobs.backends import Finished
 from framework.jobs.execution import Execution, MemberData
+from framework.jobs.pools import Pool, wants_gpu
 
 RETRIES = 3  # after a worker or its node has died
 # Before widening this, and the ray extra, search the new source for who contacts cloud metadata addresses.
 KNOWN_VERSIONS = ">=2.40,<2.62"
 
 
+class Cluster(Pool):
+    """Ray at an address, where each piece of work has so many threads. Its size is that of the cluster now."""
+
+    def __init__(self, address: str | None, threads: int) -> None:
+        self._connection = ExitStack()
+        self._ray, self._threads = self._connection.enter_context(_connected(address)), threads
+        # Between local processes a cached array travels as its file's name, which another machine could not open.
+        self._ray.util.register_serializer(MappedArray, serializer=np.asarray, deserializer=np.asarray)
+        resources = self._ray.cluster_resources()
+        self.size, self._has_gpus = max(int(resources.get("CPU", 0) // threads), 1), resources.get("GPU", 0) > 0
+        self._references: dict[Future, Any] = {}
+        self._jobs: dict[Future, tuple[Execution, MemberData, Path]] = {}
+        self._shared: tuple[MemberData | None, Any] = None, None  # a member's jobs come together, and share its data
+
+    def submit(self, function: Callable[..., Any], *arguments: Any, uses_gpu: bool = False) -> Future:
+        remote = self._ray.remote(num_cpus=self._threads, max_retries=RETRIES)(_call)
+        reference = remote.options(num_gpus=int(self._has_gpus and uses_gpu)).remote(function, *arguments)
+        self._references[future := reference.future()] = reference
+        return future
+
+    def train(self, execution: Execution, data: MemberData, run: Path) -> Future:
+        if self._shared[0] is not data:
+            self._shared = data, self._ray.put(data)
+        uses_gpu = wants_gpu(execution.plan, execution.hardware)
+        self._jobs[future := self.submit(_job_files, execution, self._shared[1], uses_gpu=uses_gpu)] = (
+            execution,
+            data,
+            run,
+        )
+        return future
+
+    def result(self, future: Future) -> Any:
+        reference, job = self._references.pop(future), self._jobs.pop(future, None)
+        try:
+            returned = self._ray.get(reference)
+        except self._ray.exceptions.RayTaskError as error:
+            raise error.cause from error
+        if job is None:
+            return returned
+        execution, data, run = job
+        with atomic(run / execution.job.path) as draft:
+            for name, contents in returned.items():
+                (draft / name).parent.mkdir(parents=True, exist_ok=True)
+                (draft / name).write_bytes(contents)
+        return execution.run(data, run)
+
+    def close(self) -> None:
+        with self._connection:
+            for reference in self._references.values():
+                self._ray.cancel(reference, force=True)
+
+
 def run_on_ray(
     executions: Sequence[Execution], data: Mapping[str, MemberData], run: Path, address: str | None, threads: int
 ) -> Finished:
-    with _connected(address) as ray:
-        # Between local processes a cached array travels as its file's name, which another machine could not open.
-        ray.util.register_serializer(MappedArray, serializer=np.asarray, deserializer=np.asarray)
-        shared = {name: ray.put(data[name]) for name in {execution.job.member for execution in executions}}
-        has_gpus = ray.cluster_resources().get("GPU", 0) > 0
-        remote, running = ray.remote(num_cpus=threads, max_retries=RETRIES)(_job_files), {}
-        for execution in executions:
-            gpus = int(has_gpus and execution.plan.model.uses_torch and execution.hardware.device != "cpu")
-            running[
-                remote.options(num_gpus=gpus, name=str(execution.job)).remote(execution, shared[execution.job.member])
-            ] = execution
-        while running:
-            (ready,), _ = ray.wait(list(running))
-            execution = running.pop(ready)
-            try:
-                files = ray.get(ready)
-            except ray.exceptions.RayTaskError as error:
-                raise error.cause from error
-            with atomic(run / execution.job.path) as draft:
-                for name, contents in files.items():
-                    (draft / name).parent.mkdir(parents=True, exist_ok=True)
-                    (draft / name).write_bytes(contents)
-            yield execution.job, execution.run(data[execution.job.member], run)
+    """All are submitted at once, so that a cluster that scales sees the whole demand."""
+    with Cluster(address, threads) as cluster:
+        jobs = {cluster.train(item, data[item.job.member], run): item.job for item in executions}
+        for future in as_completed(jobs):
+            yield jobs[future], cluster.result(future)
+
+
+def _call(function: Callable[..., Any], *arguments: Any) -> Any:
+    return function(*arguments)
 
 
 def _job_files(execution: Execution, data: MemberData) -> dict[str, bytes]:

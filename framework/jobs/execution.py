@@ -7,7 +7,6 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -22,7 +21,7 @@ from framework.jobs.job import Job, Tables, partition_of, predict
 from framework.jobs.pseudo_labels import with_added_rows
 from framework.jobs.tracking import CURVE_FILE, Tracker
 from framework.metrics import Metric, metric_name
-from framework.models.member import Context, Hardware, Member
+from framework.models.member import Context, Hardware, Member, innermost
 from framework.processes import interruptible
 from framework.state import read_state, write_state
 
@@ -128,14 +127,9 @@ def _validation_score(member: Member, validation: Task, data: MemberData, contex
     return {f"validation_{metric_name(scorer.metric)}": scorer()}
 
 
-def _innermost(member: Any) -> Any:
-    """The model behind any feature steps and target transforms."""
-    return _innermost(member.member) if hasattr(member, "member") else member
-
-
 def _versions(member: Member, folder: Path) -> dict[str, str]:
     """Of the libraries whose models the job has stored, and which only the same version is sure to load."""
-    graph = getattr(_innermost(member), "graph", None)
+    graph = getattr(innermost(member), "graph", None)
     uses_timm = graph is not None and any(type(part).__module__.startswith("timm.") for part in graph.modules())
     return {
         name: version(name) for name in ["timm"] * uses_timm + ["scikit-learn", "skops"] * any(folder.rglob("*.skops"))
@@ -143,6 +137,6 @@ def _versions(member: Member, folder: Path) -> dict[str, str]:
 
 
 def _importances(member: Member) -> dict[str, float]:
-    model = _innermost(member)
+    model = innermost(member)
     found = model.importances() if hasattr(model, "importances") else {}
     return {str(name): float(value) for name, value in found.items()}

@@ -81,7 +81,9 @@ def executions_of(
     """One for each of the member's jobs. `deadline` is a Unix time, and folds may have `added` rows."""
     plan, tracker = experiment.members[name], Tracker.of(experiment)
     return [
-        Execution(job, plan, experiment.hardware, tracker, predicts_test(experiment, job), added.get(job.fold), deadline)
+        Execution(
+            job, plan, experiment.hardware, tracker, predicts_test(experiment, job), added.get(job.fold), deadline
+        )
         for job in plan_jobs(experiment, plan, data.train, data.folds, added)
     ]
 

@@ -109,3 +109,8 @@ class Learner(Member):
     @abstractmethod
     def update(self, task: Task, learning_rate: float, context: Context) -> None:
         """Take one small step on a few rows, which have labels for one of the member's targets."""
+
+
+def innermost(member: Any) -> Any:
+    """The model behind any feature steps and target transforms."""
+    return innermost(member.member) if hasattr(member, "member") else member

@@ -23,7 +23,7 @@ class Skipped(Exception):
 class Bench:
     def __init__(self, work: Path, data: Path | None, script: Path | None) -> None:
         self.work = work  # an empty folder, removed afterwards
-        self.hardware = _hardware()
+        self.hardware = hardware()
         self._data, self._script = data, script
 
     def dataset(self, name: str) -> Path:
@@ -57,7 +57,7 @@ class Bench:
         return with_interval(*mean_and_interval(losses), digits=4)
 
 
-def _hardware() -> str:
+def hardware() -> str:
     details = Path("/proc/cpuinfo").read_text() if sys.platform == "linux" else ""
     model = re.search(r"model name\s*: (.*)", details)
     name = (model[1] if model else platform.machine()) + " with AVX-512 bf16" * ("avx512_bf16" in details)

@@ -1,7 +1,9 @@
-"""docs/benchmarks.md, from the suites' docstrings and stored results."""
+"""docs/benchmarks.md, from the arena's method, the suites' docstrings and the stored results."""
 
 from itertools import groupby
 
+from benchmarks.arena.entries import read_results
+from benchmarks.arena.tables import Tables
 from benchmarks.rows import Row
 from benchmarks.suite import FOLDER, Suite, all_suites
 
@@ -13,8 +15,14 @@ def write_page() -> None:
 
 
 def page() -> str:
-    introduction = (FOLDER / "introduction.md").read_text(encoding="utf-8").strip()
-    return "\n\n".join([introduction, *sorted(map(section, all_suites().values()), key=str.lower)]) + "\n"
+    introduction, _, data = (FOLDER / "introduction.md").read_text(encoding="utf-8").strip().partition("\n\n## ")
+    sections = sorted(map(section, all_suites().values()), key=str.lower)
+    return "\n\n".join([introduction, arena_section(Tables(read_results())), f"## {data}", *sections]) + "\n"
+
+
+def arena_section(tables: Tables) -> str:
+    method = (FOLDER / "arena/method.md").read_text(encoding="utf-8").strip()
+    return method.format(**{name: table(rows) for name, rows in tables.all().items()}, provenance=tables.provenance())
 
 
 def section(suite: Suite) -> str:

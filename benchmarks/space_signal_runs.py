@@ -2,7 +2,7 @@
 
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -27,14 +27,14 @@ def run_recipe(bench: Bench, recipe: str, *overrides: str, device: str = "cpu") 
     for folder in ("run", "cache"):
         shutil.rmtree(bench.work / folder, ignore_errors=True)
     places = [f"experiment=space_signals/{recipe}", f"data.dir={bench.dataset('space_signals')}", "run.dir=run"]
-    hardware = [f"hardware.device={device}", "hardware.cuda_graphs=true"]
-    return bench.medalkit("run", *places, *hardware, *overrides), bench.score("run")
+    return bench.medalkit("run", *places, f"hardware.device={device}", *overrides), bench.score("run")
 
 
-def recipes_beside_script(bench: Bench, device: str) -> Iterator[Row]:
+def recipes_beside_script(bench: Bench, device: str, recipes: Sequence[str] = ("writeup", "fast")) -> Iterator[Row]:
+    """A recipe's name may be followed by overrides."""
     script, script_accuracy = run_script(bench, device)
-    for recipe in ("writeup", "fast"):
-        ours, accuracy = run_recipe(bench, recipe, device=device)
+    for recipe in recipes:
+        ours, accuracy = run_recipe(bench, *recipe.split(), device=device)
         yield compared(f"`space_signals/{recipe}`", ours.seconds, "The script", script.seconds, ours.peak_bytes) | {
             "Out-of-fold accuracy": f"{accuracy:.4f} against {script_accuracy:.4f}"
         }

@@ -1,6 +1,7 @@
 """A module of suites/ or studies/, and its stored results.
 
-The module's docstring is its heading and method on the page, and its `rows(bench)` yields the figures.
+The module's docstring is its heading and method on the page, and its `rows(bench)` yields the figures. They replace the
+stored ones when all are in, or one by one if it sets `SAVES_AS_IT_GOES`.
 """
 
 import ast
@@ -50,6 +51,8 @@ class Suite:
                 for row in module.rows(bench):
                     print(" ", *filter(None, row.values()), sep=" | ", flush=True)
                     rows.append(row)
+                    if getattr(module, "SAVES_AS_IT_GOES", False):
+                        self.record(hardware=bench.hardware, rows=rows, skipped=None)
             except Skipped as reason:
                 print(f"  Skipped, as {reason}.")
                 self.record(skipped=str(reason))

@@ -1,13 +1,22 @@
-"""Chooses the device and the precision from the hardware."""
+"""Chooses the device and the precision from the hardware, and keeps the device fed."""
 
 import re
 import sys
 import warnings
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
 
+import numpy as np
 import torch
 
 from framework.errors import MedalkitError
 from framework.threads import is_clashing_library_loaded
+
+BATCHES_AHEAD = 2
+
+Read = TypeVar("Read")
 
 
 def choose_device(name: str = "auto", count: int = 1) -> torch.device:
@@ -78,6 +87,21 @@ def choose_precision(device: torch.device, name: str = "auto") -> str:
     if device.type == "cuda":
         return "bf16" if torch.cuda.get_device_capability(device)[0] >= 8 else "fp16"
     return "bf16" if device.type == "cpu" and torch.cpu._is_avx512_bf16_supported() else "fp32"
+
+
+def read_ahead(read: Callable[[np.ndarray], Read], batches: Sequence[np.ndarray]) -> Iterator[Read]:
+    """What `read` makes of each batch of positions. While the device works on one, a thread reads the next."""
+    with ThreadPoolExecutor(1) as reader:
+        ahead = deque(reader.submit(read, positions) for positions in batches[:BATCHES_AHEAD])
+        for number in range(BATCHES_AHEAD, len(batches) + BATCHES_AHEAD):
+            ahead.extend(reader.submit(read, positions) for positions in batches[number : number + 1])
+            yield ahead.popleft().result()
+
+
+def staged(array: np.ndarray, device: torch.device) -> torch.Tensor:
+    """On the host. For CUDA it is pinned, which lets the copy overlap with computing."""
+    tensor = torch.from_numpy(np.ascontiguousarray(array))
+    return tensor.pin_memory() if device.type == "cuda" else tensor
 
 
 def sent_to(tensor: torch.Tensor, device: torch.device) -> torch.Tensor:

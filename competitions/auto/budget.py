@@ -1,209 +1,251 @@
-"""Trains candidates against the clock. They are ordinary jobs, which the finished experiment then reuses."""
+"""Trains what a search proposes, against the clock. These are ordinary jobs, which the finished experiment reuses."""
 
 import math
 import time
 import traceback
 import warnings
-from dataclasses import dataclass, field, replace
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import nullcontext
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
-from competitions.auto.candidates import Candidate
+from competitions.auto.candidate import Candidate, Config
+from competitions.auto.ensemble import Ensemble
 from competitions.auto.failures import reason, tolerating
-from competitions.auto.notes import Notes
-from competitions.auto.timing import extrapolated_seconds, paced_seconds
-from framework.data.folds import Folds
-from framework.data.reading.limits import MEMORY_SHARE, memory_limit
-from framework.data.task import Predictions, Task
+from competitions.auto.notes import Notes, Record
+from competitions.auto.search import Errand, Search
+from competitions.auto.trials import Trial, Verdict
 from framework.errors import TRACEBACK_NOTE, MedalkitError
 from framework.experiment.data_checks import covering_members
-from framework.experiment.experiment import Experiment
-from framework.experiment.isolation import call
-from framework.experiment.plans import MemberPlan
 from framework.files import write_text
-from framework.jobs.schedule import train_members
-from framework.messages import quiet, say
-from framework.steps.sampling import MOST_FITTED_VALUES
-from framework.threads import available_cores
-from framework.validation.cross_fitting import cross_fit
-from framework.validation.scores import score
+from framework.jobs.execution import Execution, MemberData
+from framework.jobs.pools import Pool, ThisProcess, wants_gpu
+from framework.jobs.schedule import Results, executions_of, gathered, member_data
+from framework.messages import say
 
-SHORTEST_TRY = 3.0
-SECONDS_PER_MEMBER = 0.15
-SECONDS_PER_FITTED_VALUE = 1e-6
-SECONDS_PER_STORED_VALUE = 5e-8
-TABLES_AT_THE_END = 4  # beside the members' predictions: those of the steps, and their working copies
-SECONDS_PER_JOB_ROW = 2e-6
-PREDICTION_COST = 0.7  # of a row, beside one pass of training on it
+SHORTEST_TRY = 1.5
 
 
 @dataclass
+class _Training:
+    """A member whose jobs are under way."""
+
+    name: str
+    record: Record
+    config: Config
+    data: MemberData
+    executions: list[Execution]
+    results: Results = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class _Work:
+    """A trial, a job or an errand, which is expected to take `seconds`. `finish` takes its result and its time."""
+
+    name: str
+    start: Callable[[Pool], Future]
+    finish: Callable[[Any, float], None]
+    seconds: float
+
+
 class BudgetedTraining:
-    """`experiment` has the user's own members. `members` gathers the configs of all that have been trained."""
+    """Keeps a pool busy: with the jobs of the members that are decided, and else with the search's next trial.
 
-    experiment: Experiment
-    train: dict[str, Task]
-    test: dict[str, Task]
-    folds: Folds
-    notes: Notes
-    members: dict[str, Any] = field(default_factory=dict)
-    out_of_fold: dict[str, Predictions] = field(default_factory=dict)
-    needed: list[str] = field(default_factory=list)
-    apart: list[str] = field(default_factory=list)
+    A candidate that fails is left out, and others take its place.
+    """
 
-    def train_in_turn(self, candidates: list[Candidate], end: float) -> None:
-        """Train those that fit before `end`, less the time that blending them will take. A finished plan has no end.
+    def __init__(self, ensemble: Ensemble, search: Search, notes: Notes) -> None:
+        self.ensemble, self.search, self.notes = ensemble, search, notes
+        self.end, self.pool_size = math.inf, 1
+        self._waiting: deque[_Work] = deque()
+        self._running: dict[Future, tuple[_Work, float]] = {}
 
-        Those that are needed for every test row to have a prediction go first, and train whatever the time. One that
-        fails is left out, and others take its place. One that was under way when an earlier process died trains in a
-        process of its own.
-        """
-        end = math.inf if self.notes.is_finished else end
-        self.apart = list(self.notes.deaths)
-        waiting, skipped = [item for item in candidates if self._is_usable(item)], []
-        self._find_needed(waiting)
-        while waiting:
-            waiting.sort(key=lambda item: item.name not in self.needed)
-            candidate = waiting.pop(0)
-            if not self._try(candidate, end - (len(self.members) + 1) * self._closing_seconds()):
-                self._find_needed(waiting)
-            elif candidate.name not in self.members:
-                skipped.append(candidate.name)
+    def cover_the_test(self, pool: Pool, end: float) -> None:
+        """Train, whatever the time, the first member and those without which a test row would have no prediction."""
+        ensemble, self.pool_size = self.ensemble, pool.size
+        while True:
+            waiting = {item.name: item for item in self.search.first_choices() if self._is_usable(item)}
+            if not waiting and not ensemble.members:
+                raise MedalkitError("No member could be trained; each one's reason is above.")
+            everyone = ensemble.experiment_of(ensemble.members | {name: item.config for name, item in waiting.items()})
+            needed = covering_members(everyone, ensemble.train, ensemble.test)
+            if not (missing := [name for name in needed if name not in ensemble.members]):
+                return
+            self.search.begun.add(name := missing[0])
+            if (record := self.notes.records.get(name)) and record.config:
+                self._queue_jobs(name, record, record.config)
+            else:
+                self._queue_trial(waiting[name], end - time.monotonic(), is_needed=True)
+            self._work(pool, lambda: False)
+
+    def spend(self, pool: Pool, end: float) -> None:
+        """Train what the notes hold, and then more until `end`, less the time that blending will take."""
+        self.pool_size = pool.size
+        self.end = math.inf if self.notes.is_finished and not self.notes.is_inherited else end
+        for name, record in list(self.notes.records.items()):
+            if record.config and name not in self.ensemble.members:
+                self._guarded(name, partial(self._queue_jobs, name, record, record.config))
+        self.search.begun |= self.notes.records.keys() | self.notes.findings.keys()
+        self._work(pool, (lambda: False) if self.notes.is_finished else self._propose)
+        for record in self.notes.records.values():
+            if record.config and not record.is_trained:
+                record.config, record.lacked_time = None, True
         self.notes.finish()
-        if skipped:
+        if skipped := [name for name in self.search.unmet() if name not in self.ensemble.members]:
             say(f"No time or memory for {', '.join(skipped)}.")
 
+    def _work(self, pool: Pool, propose: Callable[[], bool]) -> None:
+        while self._seconds_to_deadline() > 0:
+            while len(self._running) < pool.size and (self._waiting or propose()):
+                if self._waiting:
+                    self._start(pool, self._waiting.popleft())
+            if not self._running:
+                return
+            timeout = min(self._seconds_to_deadline(), 3600)
+            for future in wait(self._running, max(timeout, 0), FIRST_COMPLETED).done:
+                work, started = self._running.pop(future)
+                self._guarded(work.name, partial(self._finish, pool, future, work, time.monotonic() - started))
+
+    def _start(self, pool: Pool, work: _Work) -> None:
+        started = time.monotonic()
+        with self.notes.at_risk() if isinstance(pool, ThisProcess) else nullcontext():
+            self._running[work.start(pool)] = work, started
+
+    def _finish(self, pool: Pool, future: Future, work: _Work, seconds: float) -> None:
+        result = pool.result(future)
+        if work.name not in self.notes.failures:
+            work.finish(result, seconds)
+
+    def _guarded(self, name: str, action: Callable[[], None]) -> None:
+        with tolerating() as attempt, warnings.catch_warnings(action="ignore"):
+            action()
+        if attempt.error and name not in self.notes.failures and self._seconds_to_deadline() > 0:
+            self._leave_out(name, attempt.error)
+
+    def _seconds_to_deadline(self) -> float:
+        under_way = {work.name for work in self._waiting} - self.ensemble.members.keys()
+        return self.end - self.ensemble.closing_seconds(len(under_way) + 1) - time.monotonic()
+
+    def _seconds_unclaimed(self) -> float:
+        """The time to the deadline, less what the work that is decided will take."""
+        now = time.monotonic()
+        claimed = sum(max(work.seconds - (now - started), 0) for work, started in self._running.values())
+        return self._seconds_to_deadline() - (claimed + sum(work.seconds for work in self._waiting)) / self.pool_size
+
+    def _propose(self) -> bool:
+        """Queue what the search wants next, if it fits. False if it wants nothing for now."""
+        seconds = self._seconds_unclaimed()
+        if seconds < SHORTEST_TRY or not self.ensemble.has_room() or (proposal := self.search.next()) is None:
+            return False
+        if isinstance(proposal, Errand):
+            self._queue_errand(proposal, proposal.share * seconds)
+        elif record := self.notes.records.get(proposal.name):  # more seeds of a member
+            if self._waves(len(self.ensemble.folds.used)) * record.job_seconds < proposal.share * seconds:
+                self._guarded(proposal.name, partial(self._queue_jobs, proposal.name, record, proposal.config))
+        elif proposal.least_seconds * len(self.ensemble.folds.used) > seconds:
+            self.notes.records[proposal.name] = Record(None, proposal.origin, lacked_time=True)
+        elif self._is_usable(proposal):
+            self._guarded(proposal.name, partial(self._queue_trial, proposal, seconds))
+        return True
+
+    def _waves(self, jobs: float) -> float:
+        """How many jobs' time so many jobs take on the pool, which has other work to fill its gaps."""
+        return max(jobs / self.pool_size, 1)
+
+    def _queue_errand(self, errand: Errand, seconds: float) -> None:
+        def finish(finding: Any, _: float) -> None:
+            self.notes.findings[errand.name] = finding
+            self.notes.write()
+            say(errand.describe(finding))
+
+        self._waiting.append(_Work(errand.name, lambda pool: pool.submit(errand.function, seconds), finish, seconds))
+
+    def _queue_trial(self, candidate: Candidate, seconds: float, is_needed: bool = False) -> None:
+        ensemble, name = self.ensemble, candidate.name
+        experiment = ensemble.experiment_of({name: candidate.at(candidate.effort.most if candidate.effort else 0)})
+        plan, folds = experiment.members[name], ensemble.folds
+        jobs = (len(folds.used) + 1.25 * experiment.cv.refit) * experiment.seeds
+        each = seconds * candidate.share / (self._waves(jobs) + 0.5 * bool(folds.choosing))
+        rows, test_rows = plan.rows(ensemble.train), len(plan.rows(ensemble.test))
+        trial = Trial(candidate, plan, rows, test_rows, folds, experiment.hardware, each, is_needed)
+
+        def start(pool: Pool) -> Future:
+            return pool.submit(_unwarned, trial.run, uses_gpu=wants_gpu(plan, experiment.hardware))
+
+        self._waiting.append(_Work(name, start, partial(self._judge, candidate, is_needed), each / 2))
+
+    def _judge(self, candidate: Candidate, is_needed: bool, verdict: Verdict, seconds: float) -> None:
+        board, predicted = self.ensemble.scoreboard, verdict.predicted
+        record = Record(verdict.config, candidate.origin, verdict.job_seconds, seconds)
+        record.loss = None if predicted is None else board.loss(predicted)
+        record.lacked_time = verdict.is_cut or verdict.config is None
+        if (
+            not is_needed
+            and self._waves(len(self.ensemble.folds.used)) * record.job_seconds > self._seconds_unclaimed()
+        ):
+            record.config, record.lacked_time = None, True
+        elif candidate.is_on_probation and not is_needed and not self.search.approves(record, predicted):
+            record.config = None
+        self.notes.records[candidate.name] = record
+        self.notes.write()
+        if record.config:
+            self._queue_jobs(candidate.name, record, record.config)
+
+    def _queue_jobs(self, name: str, record: Record, config: Config) -> None:
+        ensemble = self.ensemble
+        experiment = ensemble.experiment_of({name: config})
+        data = member_data(experiment, name, ensemble.train, ensemble.test, ensemble.folds)
+        deadline = time.time() + self.end - ensemble.closing_seconds(0) - time.monotonic()
+        training = _Training(name, record, config, data, executions_of(experiment, name, data, deadline, {}))
+
+        def start(execution: Execution, pool: Pool) -> Future:
+            return pool.train(execution, data, experiment.folder)
+
+        for execution in training.executions:
+            finish = partial(self._arrived, training, execution)
+            if execution.job.is_done(experiment.folder):
+                finish(execution.run(data, experiment.folder), 0.0)
+            else:
+                self._waiting.append(_Work(name, partial(start, execution), finish, record.job_seconds))
+
+    def _arrived(self, training: _Training, execution: Execution, result: Any, seconds: float) -> None:
+        record, name = training.record, training.name
+        training.results[execution.job] = result
+        record.seconds += seconds
+        record.job_seconds = seconds or record.job_seconds
+        if len(training.results) < len(training.executions):
+            return
+        in_order = {execution.job: training.results[execution.job] for execution in training.executions}
+        trained = gathered(self.ensemble.experiment_of({name: training.config}), name, training.data, in_order)
+        self.ensemble.add(name, training.config, trained)
+        record.config, record.is_trained = training.config, True
+        self.notes.write()
+
     def _is_usable(self, candidate: Candidate) -> bool:
-        """The user's own members get another chance on every run, since their code may have been mended."""
         name = candidate.name
-        if name in self.notes.failures and name not in self.experiment.members:
-            say(f"{name}: left out, as before. {self.notes.failures[name]}")
+        if name in self.notes.failures:
             return False
         with tolerating() as attempt:
-            self._experiment({name: candidate.config}).members[name].rows(self.train)
+            self.ensemble.experiment_of({name: candidate.config}).members[name].rows(self.ensemble.train)
         if isinstance(attempt.error, MedalkitError):  # a mistake in the settings, which is quick to mend
             raise MedalkitError(f"members.{name}: {attempt.error}") from attempt.error
         if attempt.error:
             self._leave_out(name, attempt.error)
         return attempt.error is None
 
-    def _find_needed(self, waiting: list[Candidate]) -> None:
-        if not self.members and not waiting:
-            raise MedalkitError("No member could be trained; each one's reason is above.")
-        everyone = self._experiment(self.members | {item.name: item.config for item in waiting})
-        self.needed = covering_members(everyone, self.train, self.test)
-
-    def _try(self, candidate: Candidate, deadline: float) -> bool:
-        """Train the candidate if it fits. False if it failed."""
-        name, started = candidate.name, time.monotonic()
-        with tolerating() as attempt, self.notes.attempting(name), warnings.catch_warnings(action="ignore"):
-            is_new = name not in self.notes.choices or (self._is_needed(name) and not self.notes.choices[name])
-            if is_new:
-                self.notes.keep(name, self._size(candidate, deadline - started))
-            if (member := self.notes.choices[name]) and not self._fit(name, member, deadline, is_new):
-                self.notes.keep(name, None)
-            if name in self.members:
-                say(f"{name}: {self.scores({}, [name])[0]:.4f} in {time.monotonic() - started:.1f} s")
-        if attempt.error:
-            self._leave_out(name, attempt.error)
-        return attempt.error is None
-
     def _leave_out(self, name: str, error: Exception) -> None:
-        self.members.pop(name, None)
-        self.out_of_fold = {key: item for key, item in self.out_of_fold.items() if key.partition(".")[0] != name}
+        self._waiting = deque(work for work in self._waiting if work.name != name)
+        self.ensemble.remove(name)
         self.notes.fail(name, reason(error))
         say(f"{name}: left out. {reason(error)}")
         if not isinstance(error, MedalkitError):
             write_text(path := self.notes.own.with_name(f"{name}.txt"), "".join(traceback.format_exception(error)))
             say(f"{name}: {TRACEBACK_NOTE} {path}")
 
-    def _predicted_values(self) -> tuple[int, int]:
-        """How many one member has out of fold, and for the test."""
-        task = self.train[self.folds.task]
-        outputs = len(task.targets[task.main_target].columns)
-        return len(task) * outputs, len(self.test[task.name]) * outputs
 
-    def _closing_seconds(self) -> float:
-        """What each member adds to blending, scoring and storing."""
-        out_of_fold, test = self._predicted_values()
-        fitting = SECONDS_PER_FITTED_VALUE * min(out_of_fold, MOST_FITTED_VALUES)
-        return SECONDS_PER_MEMBER + (fitting + SECONDS_PER_STORED_VALUE * (out_of_fold + test)) * len(self.folds.used)
-
-    def _has_memory_for_another(self) -> bool:
-        """Each member's predictions are held to the end, and a step copies them once."""
-        tables = 2 * (len(self.members) + 1) + TABLES_AT_THE_END
-        return 8 * tables * sum(self._predicted_values()) < MEMORY_SHARE * memory_limit()
-
-    def _is_needed(self, name: str) -> bool:
-        return not self.members or name in self.needed
-
-    def _size(self, candidate: Candidate, seconds: float) -> dict[str, Any] | None:
-        """The member's config for the time left, or None if it would not fit."""
-        is_needed = self._is_needed(candidate.name)
-        shortest = max(SHORTEST_TRY, candidate.least_seconds * len(self.folds.used))
-        if not is_needed and (seconds < shortest or not self._has_memory_for_another()):
-            return None
-        effort = candidate.effort
-        if candidate.name in self.apart:  # a trial here might end this process too
-            return candidate.at(effort.least if effort else 0)
-        experiment = self._experiment({candidate.name: candidate.at(effort.most if effort else 0)})
-        plan = experiment.members[candidate.name]
-        call(plan, _check, plan, plan.rows(self.train))
-        rows = self.folds.split(plan.rows(self.train), self.folds.used[-1])[0]
-        jobs = (len(self.folds.used) + 1.25 * experiment.cv.refit) * experiment.seeds
-        predicted = len(self.train[rows.name]) - len(rows) + len(self.test[rows.name])
-        passes = effort.most if effort and effort.key == "epochs" else 1
-        overhead = 1.1 + PREDICTION_COST * predicted / len(rows) / passes
-        allowed = (seconds * candidate.share / jobs - SECONDS_PER_JOB_ROW * (len(rows) + predicted)) / overhead
-        if effort is None:
-            fits = is_needed or call(plan, extrapolated_seconds, plan, rows, candidate.growth, allowed) < allowed
-            return candidate.config if fits else None
-        setup, training = call(plan, paced_seconds, plan, rows, experiment.hardware, max(allowed, SHORTEST_TRY))
-        amount = int(min(effort.most * (allowed - setup) / training, effort.most))
-        return candidate.at(max(amount, effort.least)) if amount >= effort.least or is_needed else None
-
-    def _fit(self, name: str, member: dict[str, Any], deadline: float, is_new: bool) -> bool:
-        """Train fold by fold, and give up as soon as the rest would pass the deadline.
-
-        A member that has fitted before is given up only once the deadline has passed, so that a plan repeats.
-        """
-        for done, fold in enumerate(() if self._is_needed(name) else self.folds.used[:-1], start=1):
-            started = time.monotonic()
-            self._train({name: member}, only=fold)
-            left = (time.monotonic() - started) * (len(self.folds.used) - done)
-            if self.experiment.cv.refit and done == 1:  # that call trained two models
-                left /= 2
-            if time.monotonic() + left * is_new > deadline:
-                return False
-        trained = self._train({name: member})[name]
-        for item in [*trained.out_of_fold.values(), *trained.test.values()]:
-            target = self.train[item.task].targets[item.target]
-            if target.has_classes and (item.table[list(target.columns)].to_numpy() < 0).any():  # no step could use them
-                raise MedalkitError("It predicts negative probabilities.")
-        self.out_of_fold |= trained.out_of_fold
-        self.members[name] = member
-        return True
-
-    def scores(self, steps: dict[str, Any], names: list[str]) -> list[float]:
-        """The out-of-fold scores of some of the members and steps."""
-        experiment = self._experiment(self.members, steps)
-        predictions = cross_fit(experiment, self.train, self.folds, self.out_of_fold)[0] if steps else self.out_of_fold
-        task = self.train[self.folds.task]
-        return [score(name, predictions[name], task, experiment.metric, self.folds).value for name in names]
-
-    def _train(self, members: dict[str, Any], only: int | None = None) -> dict[str, Any]:
-        folds = self.folds if only is None else replace(self.folds, used=(only,))
-        jobs = self.experiment.jobs
-        if members.keys() & set(self.apart) and self.experiment.hardware.devices == 1:
-            jobs = replace(jobs, threads=jobs.threads or available_cores())  # which starts a worker
-        with quiet():
-            return train_members(replace(self._experiment(members), jobs=jobs), self.train, self.test, folds)
-
-    def _experiment(self, members: dict[str, Any], steps: dict[str, Any] | None = None) -> Experiment:
-        parts = self.experiment.components
-        return replace(
-            self.experiment, components=replace(parts, members=members, postprocess=steps or parts.postprocess)
-        )
-
-
-def _check(plan: MemberPlan, rows: Task) -> None:
-    plan.build().check(rows)
+def _unwarned(function: Callable[[], Verdict]) -> Verdict:
+    with warnings.catch_warnings(action="ignore"):
+        return function()

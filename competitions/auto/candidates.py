@@ -2,22 +2,24 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from competitions.auto.appearance import TILT
+from competitions.auto.candidate import ROUNDS, Candidate, Config, Effort
 from competitions.auto.folding import FEW_ROWS_PER_CLASS
 from competitions.auto.representations import Representations
 from competitions.auto.timing import width_of
 from framework.components import TARGET
 from framework.data.task import Task
 from framework.features.tfidf import TfIdf
-from framework.metrics import MAE, Metric
+from framework.metrics import Metric
+from framework.models.boosting.losses import loss_for
 
-Config = dict[str, Any]
-
+FEWEST_ROWS_FOR_TREES, MOST_SEARCHED_OUTPUTS, MOST_SEARCHED_COLUMNS = 60, 30, 3000
 MOST_ROWS_FOR_KERNELS = 20_000
 MOST_ROWS_FOR_LEAVE_ONE_OUT = 2000
 MOST_FOREST_VALUES = 3e7
@@ -25,41 +27,9 @@ MOST_CLASSES_FOR_PAIRS = 100  # an SVM has a model for each pair
 MOST_TERM_WEIGHTS = 3e7
 HEAVY_WORK = 5e7  # rows x features x outputs, past which the usual first member may outlast a short budget
 FEATURES_PER_ROW_HANDLED = 60  # what a row costs, in features, even if it has none
+SHARE_BESIDE_A_SEARCH = 0.06  # on a table alone, these members only add variety
 FEW_OUTPUTS, FEW_FEATURES = 10, 500
 SECONDS_PER_TREE_ROW = 2e-8  # on a fast machine
-
-
-@dataclass(frozen=True)
-class Effort:
-    """The setting that trades time for quality, and its useful range."""
-
-    key: str
-    least: int
-    most: int
-
-
-@dataclass(frozen=True)
-class Candidate:
-    """Lower ranks go first. Time grows as rows to the power of `growth`. It may take a `share` of the time left.
-
-    One fit takes `least_seconds` on any machine, so with less time than that it is not even tried.
-    """
-
-    name: str
-    rank: float
-    config: Config
-    effort: Effort | None = None
-    growth: float = 1.1
-    share: float = 0.5
-    least_seconds: float = 0.0
-
-    def at(self, amount: int) -> Config:
-        if self.effort is None:
-            return self.config
-        config = self.config | {self.effort.key: amount}
-        if self.effort.key == "rounds":  # fewer rounds need longer strides
-            config["learning_rate"] = round(min(max(config["learning_rate"], 20 / amount), 0.3), 3)
-        return config
 
 
 def sklearn(path: str, **settings: Any) -> Config:
@@ -67,7 +37,6 @@ def sklearn(path: str, **settings: Any) -> Config:
 
 
 SCALER = sklearn("preprocessing.StandardScaler")
-ROUNDS = Effort("rounds", 30, 2000)
 
 
 class Candidates:
@@ -77,11 +46,26 @@ class Candidates:
         self.is_regression, self.outputs = self.target.rules.objective == "regression", len(self.target.columns)
         self.is_few_shot = self.target.has_classes and len(task) / self.outputs < FEW_ROWS_PER_CLASS
 
+    @cached_property
+    def searched_views(self) -> list[str]:
+        """Those of a table that trees suit, on which the search tries its own members. Else none."""
+        views = self.views.families.get("table", [])
+        has_columns = any(self.task.view(view).kind == "table" for view in views)
+        if not has_columns or self.is_few_shot or len(self.task) < FEWEST_ROWS_FOR_TREES:
+            return []
+        is_usual = self.target.rules.objective and self.outputs <= MOST_SEARCHED_OUTPUTS
+        return views if is_usual and width_of(self.task, views) <= MOST_SEARCHED_COLUMNS else []
+
+    @property
+    def is_table_alone(self) -> bool:
+        return bool(self.searched_views) and self.views.families.keys() == {"table"} and not self.views.terms
+
     def ranked(self) -> list[Candidate]:
         found = sorted([*self._dense(), *self._text(), *self._networks()], key=lambda item: item.rank)
-        found = [*self._quick(found[0]), *found] if found else []
+        found = [*self._quick(found[0]), *found] if found and not self.is_table_alone else found
         extra = {"log_target": True} if self.metric.log_scale else {}
-        return [replace(item, config=item.config | extra) for item in found]
+        modest = {"share": SHARE_BESIDE_A_SEARCH} if self.is_table_alone else {}
+        return [replace(item, config=item.config | extra, **modest) for item in found]
 
     def _quick(self, first: Candidate) -> Iterator[Candidate]:
         """The first member trains whatever the time. If it could be slow, one that makes few passes goes before it."""
@@ -129,7 +113,8 @@ class Candidates:
         yield Candidate(f"{name}_linear", 0, self._estimator(views, SCALER, linear))
         if lda := self._lda(width):
             yield Candidate(f"{name}_lda", 0.1 if self.is_few_shot else 1.2, self._estimator(views, SCALER, lda))
-        if not self.is_few_shot and rows >= 60:
+        is_searched = views == self.searched_views
+        if not self.is_few_shot and rows >= FEWEST_ROWS_FOR_TREES and not is_searched:
             # On many rows nothing matches it, and there may be time for little else.
             rank, share = (2.2, 0.5) if is_learned else (-0.5, 0.8) if rows > MOST_ROWS_FOR_KERNELS else (0.2, 0.5)
             yield replace(self._boosted(f"{name}_boosting", rank, self._boosting(views, deep=True)), share=share)
@@ -138,7 +123,7 @@ class Candidates:
             yield Candidate(f"{name}_forest", 1 + 2 * self.is_few_shot, self._forest(views, width))
         if rows <= MOST_ROWS_FOR_KERNELS and self.outputs <= MOST_CLASSES_FOR_PAIRS and not self.is_few_shot:
             yield Candidate(f"{name}_svm", 1.1, self._estimator(views, SCALER, self._svm()), growth=2.1)
-        if rows >= 500 and not name.endswith("_pixels"):
+        if rows >= 500 and not name.endswith("_pixels") and not is_searched:
             widths = [256, 128] if len(views) == 1 else [128]
             encoders = {view: {TARGET: "mlp", "widths": widths, "dropout": 0.2} for view in views}
             network = self._network(encoders, learning_rate=3e-3, batch_size=64 if rows < 5000 else 256)
@@ -260,10 +245,10 @@ class Candidates:
             "bagging_freq": 1,
             "lambda_l2": 1.0,
             "max_bin": 255 if width < 150 else 63,
-            **({"objective": "l1"} if isinstance(self.metric, MAE) else {}),
         }
         rate = 0.04 if deep else 0.08
-        return {TARGET: "lightgbm", "views": views, "learning_rate": rate, "patience": 50, "params": params}
+        settings = {"views": views, "learning_rate": rate, "patience": 50, **loss_for(self.metric)}
+        return {TARGET: "lightgbm", **settings, "params": params}
 
     def _network(self, encoders: Config, **settings: Any) -> Config:
         return {TARGET: "network", "encoders": encoders, "schedule": "one_cycle", **settings}

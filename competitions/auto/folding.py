@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from competitions.auto.glance import is_large
 from competitions.auto.guesses import AUTO, only
 from framework.data.folds import forward_blocks
 from framework.data.task import Target, Task
 from framework.validation.audit.columns import frame_columns, with_time
+from framework.validation.audit.screening import sampled_rows, telling_sources
 from framework.validation.audit.structure import find_structure
 
 USUAL_FOLDS = 5
@@ -32,7 +34,12 @@ class Folding:
         target: Target,
         labels: np.ndarray,
     ) -> None:
-        self.train, self.test, self.columns = train, test, with_time(frame_columns(train, test, id), roles.get("time"))
+        self.train, self.test, time = train, test, roles.get("time")
+        if is_large(len(train)):
+            own, theirs = sampled_rows(len(train), len(test))
+            sources = telling_sources(with_time(frame_columns(train.iloc[own], test.iloc[theirs], id), time))
+            test = test[[name for name in test if name in sources]]
+        self.columns = with_time(frame_columns(train, test, id), time)
         self.counts = np.bincount(labels) if target.has_classes else np.array([len(train)])
         ties = {role: roles[role] for role in ("group", "query") if roles.get(role) in train}
         named = Task("", train[list(set(ties.values()))], **ties).units

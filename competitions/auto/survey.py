@@ -3,6 +3,7 @@
 import copy
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -14,6 +15,7 @@ from competitions.auto.file_roles import settle_tables
 from competitions.auto.folding import Folding
 from competitions.auto.guesses import AUTO, Guesses
 from competitions.auto.media import MediaFiles
+from competitions.auto.original import Originals
 from competitions.auto.unused import unused_columns, unused_files
 from framework.components import TARGET, build
 from framework.data.folder import DataFolder
@@ -79,6 +81,7 @@ class Survey:
             matching = match_ids(sample, asked_by, test, len(self.test), self.competition.get("id_parts"))
             self.guesses.note("test ids", matching.how)
         self._settle_columns({role: list(map(train.find, names)) for role, names in overrules.items()})
+        self._settle_extra_rows(config["cv"], [name for name in shared if name != self.id])
 
     def settle_folds(self, cv: Mapping[str, Any]) -> None:
         """Folds that differ from their training rows as the test does."""
@@ -94,7 +97,8 @@ class Survey:
         reasons = {name: why for role, why in IDLE_ROLES.items() for name in self.roles[role]} | self.left_out
         columns = unused_columns(self.competition, self.tables, self.targets, reasons)
         lines = [*self.findings, *(("not a feature", line) for line in columns)]
-        lines += [("not read", line) for line in unused_files(self.competition, self.tables, self.data)]
+        files = unused_files(self.competition, self.tables, self.data, self.originals.reasons)
+        lines += [("not read", line) for line in files]
         width = max(len(topic) for topic, _ in lines) + 2
         return printable("\n".join(f"{topic:<{width}}{text}" for topic, text in lines))
 
@@ -212,6 +216,13 @@ class Survey:
                 self.guesses.note(f"{role} columns", f"{len(names)}: {listing(names, most=6)}")
         self.findings += [("column block", block.describe()) for block in self.blocks]
         self.guesses.settle("views", lambda: self._views(media, overrules["categorical"]))
+
+    def _settle_extra_rows(self, cv: Mapping[str, Any], features: list[str]) -> None:
+        self.originals = Originals(self.data, self.competition, self.target, self._built_metric())
+        is_table = self.competition[TARGET] == "tables"
+        guess = partial(self.originals.best, self.targets, features, cv, self.folding.structure)
+        if self.guesses.settle("extra_file", guess if is_table else lambda: None) and is_table:
+            self.guesses.note("extra rows", build(self.competition).extra_table(self.data).describe())
 
     def _views(self, media: dict[str, dict[str, Any]], declared: list[str]) -> dict[str, dict[str, Any]]:
         plain = [name for block in self.blocks if block.settings is None for name in block.columns]

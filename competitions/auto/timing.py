@@ -5,12 +5,13 @@ import math
 import time
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
 from framework.data.task import Task
 from framework.experiment.plans import MemberPlan
-from framework.models.member import Context, Hardware
+from framework.models.member import Context, Member
 
 TRIAL_SECONDS = 0.6
 FEWEST_TRIAL_ROWS, MOST_TRIAL_ROWS = 100, 2000
@@ -31,29 +32,49 @@ def width_of(task: Task, views: Iterable[str]) -> int:
     )
 
 
-def paced_seconds(plan: MemberPlan, task: Task, hardware: Hardware, patience: float) -> tuple[float, float]:
-    """For a member that reports progress: the seconds before its first step, and those of all its steps.
+class Pace:
+    """Times a member by the progress that it reports, and ends its training once that has told enough.
 
-    A trial that outlasts its `patience`, in seconds, is judged by the steps that it has made.
+    Training goes on while `least_share` of it is likely to fit into the `allowed` seconds; with None it ends as soon
+    as it has been timed. It ends in any case after `patience` seconds.
     """
-    if plan.model.uses_torch:
-        importlib.import_module("framework.models.training.trainer")  # or the import would count as training
-    marks: list[tuple[float, float]] = []
 
-    def mark(share: float) -> None:
-        marks.append((time.perf_counter(), share))
-        is_timed = len(marks) > 5 and marks[-1][0] - marks[2][0] > TRIAL_SECONDS
-        if is_timed or (share > 0 and marks[-1][0] - started > patience):
+    def __init__(self, allowed: float, patience: float, least_share: float | None, uses_torch: bool) -> None:
+        self.allowed, self.patience, self.least_share = allowed, patience, least_share
+        self.seconds, self._has_ended = 0.0, False
+        self._marks: list[tuple[float, float]] = []  # seconds since the start, and the share done
+        if uses_torch:
+            importlib.import_module("framework.models.training.trainer")  # or the import would count as training
+
+    def follows(self, member: Member, task: Task, context: Context) -> bool:
+        """Fit the member. True if it came to its own end."""
+        self._started = time.perf_counter()
+        with suppress(_Enough):
+            member.fit(task, replace(context, progress=self._mark))
+            self._has_ended = True
+        self.seconds = time.perf_counter() - self._started
+        return self._has_ended
+
+    def estimate(self) -> tuple[float, float]:
+        """The seconds before the first step, and those of all the steps."""
+        if self._has_ended:
+            return 0.0, self.seconds
+        last_time, last_share = self._marks[-1]
+        if len(self._marks) <= 3 or last_share <= self._marks[2][1]:
+            return 0.0, last_time / last_share
+        warm_time, warm_share = self._marks[2]
+        return self._marks[0][0], (last_time - warm_time) / (last_share - warm_share)
+
+    def _mark(self, share: float) -> None:
+        self._marks.append((now := time.perf_counter() - self._started, share))
+        if not 0 < share < 1:
+            return
+        if now > self.patience:
             raise _Enough
-
-    started = time.perf_counter()
-    with suppress(_Enough):
-        plan.build().fit(task, Context(hardware=hardware, progress=mark))
-        return 0.0, time.perf_counter() - started  # it stopped by itself
-    if len(marks) <= 3:
-        return 0.0, (marks[-1][0] - started) / marks[-1][1]
-    (warm_time, warm_share), (last_time, last_share) = marks[2], marks[-1]
-    return marks[0][0] - started, (last_time - warm_time) / (last_share - warm_share)
+        if len(self._marks) > 5 and now - self._marks[2][0] > TRIAL_SECONDS:
+            setup, training = self.estimate()
+            if self.least_share is None or setup + self.least_share * training > self.allowed:
+                raise _Enough
 
 
 def extrapolated_seconds(plan: MemberPlan, task: Task, growth: float, limit: float) -> float:

@@ -54,8 +54,10 @@ def unused_columns(
             yield f"{count} without a name in {table.path.name}: such a column is an index that pandas saved"
 
 
-def unused_files(settings: Mapping[str, Any], tables: tuple[Table, Table], data: DataFolder) -> Iterator[str]:
-    """A line for each reason. Only names are looked at, so a file of answers stays unopened."""
+def unused_files(
+    settings: Mapping[str, Any], tables: tuple[Table, Table], data: DataFolder, reasons: Mapping[Path, str]
+) -> Iterator[str]:
+    """A line for each reason; `reasons` has those that are known. Only names are looked at, so no file is opened."""
     named = [path for key in FILE_KEYS if settings.get(key) and (path := data.find(settings[key]))]
     used = {*named, data.path / GENERATED_MARKER}
     for adapter in _adapters(settings):
@@ -64,11 +66,12 @@ def unused_files(settings: Mapping[str, Any], tables: tuple[Table, Table], data:
     has_own_adapter = any(
         package_of(type(adapter)) not in ("framework", "competitions") for adapter in _adapters(settings)
     )
-    folders = {parent for folder in {path.parent for path in used} for parent in (folder, *folder.parents)}
+    parents = {path.parent for path in (*used, *reasons)}
+    folders = {parent for folder in parents for parent in (folder, *folder.parents)}
     by_reason = defaultdict(list)
     for path in _unread(data.path, used, folders):
         name = path.relative_to(data.path).as_posix() + "/" * path.is_dir()
-        by_reason[_reason(path), path.parent == data.path].append(name)
+        by_reason[reasons.get(path) or _reason(path), path.parent == data.path].append(name)
     for (reason, is_on_top), names in by_reason.items():
         doubt = ", unless your own adapter reads it" * has_own_adapter
         yield f"{listing(names, most=len(names) if is_on_top else MOST_NAMED_FILES)}: {reason}{doubt}"
@@ -95,7 +98,7 @@ def _reason(path: Path) -> str:
     if path.is_dir():
         return "no row names a file in it"
     if TABLE.search(path.name):
-        return "further tables are not joined. For more training rows, add +competition.extra_file=NAME"
+        return "further tables are not joined. For more training rows, set competition.extra_file=NAME"
     if ARCHIVE.search(path.name):
         return "an archive. Unpack it if it holds more than what lies beside it"
     return "named by no row" if path.suffix.lower() in IMAGE_SUFFIXES + SOUND_SUFFIXES else "no table, image or sound"

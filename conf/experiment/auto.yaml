@@ -19,6 +19,7 @@ competition:
   test_file: auto
   sample_file: auto
   labels_file: auto
+  extra_file: auto # an original data set, whose rows train but are never scored; null for none
   id: auto
   step: auto
   target: auto

@@ -11,12 +11,13 @@ from omegaconf.errors import OmegaConfBaseException
 
 from framework.api.describing import Describer
 from framework.api.frames import FRAMES, Frames, as_pandas, id_of, is_frame, text_of, with_index_as_columns
-from framework.api.members import as_list, by_name, describe_member, implied_kind, with_views
+from framework.api.members import FRAME, _frame_view, as_list, by_name, describe_member, implied_kind, with_views
 from framework.api.run import Run
-from framework.components import build
+from framework.components import TARGET, Config, build
 from framework.config.composition import compose_unresolved, quote_paths, resolve
 from framework.errors import MedalkitError, suggest
 from framework.experiment.settings import as_path
+from framework.features.step import FeatureStep
 from framework.messages import logger
 from framework.processes import interruptible
 from framework.runs.runner import run_experiment
@@ -24,6 +25,7 @@ from framework.runs.store import writing
 
 Column = str | int
 CONFIG_GROUPS = ("experiment", "debug")
+TOGETHER = "together"
 
 
 def fit(
@@ -36,6 +38,7 @@ def fit(
     metric: str | Callable[..., float] | Mapping[str, Any] | None = None,
     members: Any = None,
     features: Any = None,
+    together: Any = None,
     budget_s: float | None = None,
     run_dir: str | Path | None = None,
     settings: Mapping[str, Any] | None = None,
@@ -59,6 +62,8 @@ def fit(
         members: The models by name: estimators, pipelines, medalkit members, short names or configs. Only these train.
             By default `auto` chooses.
         features: For the `members`: a function from a frame to a frame, a transformer, or a list of such steps.
+        together: For the `members`: a function that may look across rows, feature steps that use no label, or a list
+            of both. They run once, on the training and test rows as one frame, and the members also read what they add.
         budget_s: The seconds that `auto` may take, 240 by default. Your own `members` always train to the end.
         run_dir: The run's folder. By default one below `runs`, which other data never shares.
         settings: Any other key of the command line, such as `{"cv.folds": 10, "competition.weight": "w"}`.
@@ -71,7 +76,7 @@ def fit(
         MedalkitError: Before training, if the data or a setting cannot work. It names the place and the fix.
     """
     describer, members = Describer(), {} if members is None else by_name(members)
-    if features is not None and not members:
+    if (features is not None or together is not None) and not members:
         raise MedalkitError("features go before your own members. Give some, or add the columns to both frames.")
     if budget_s is not None and members:
         raise MedalkitError("budget_s limits the members that auto chooses, and yours all train. Leave one out.")
@@ -89,7 +94,10 @@ def fit(
     is_one_column = isinstance(given.get("competition.target", ""), str)
     if (kind := implied_kind(members)) and is_open and (is_one_column or kind == "regression"):
         given.setdefault("competition.kind", kind)
+    if members and given.get("experiment", "auto") == "auto":  # only `auto` tries whether an original helps
+        given.setdefault("competition.extra_file", None)
     config = _composed(given, describer)
+    shared = None if together is None else describer.describe(_together(as_list(together)), "together")
     numbered = frames.numbered if frames else set()
     described = {
         name: describe_member(member, as_list(features), numbered, describer, f"members.{name}")
@@ -107,11 +115,37 @@ def fit(
         if described:
             planner = build(config["planner"])
             config = planner.settle(config | {"planner": None}) if planner else config
-            config = with_views(config, described, getattr(planner, "ignore", ()))
+            config = with_views(config, described, ignored := getattr(planner, "ignore", ()))
+            if shared:
+                choosers = [name for name, member in described.items() if not member.get("views")]
+                config = _with_together(config, shared, choosers, ignored)
         run_experiment(config)
     run = Run(folder)
     run._predictor  # noqa: B018  # now, since the next fit may replace the folder's result
     return run
+
+
+def _together(parts: list[Any]) -> dict[str, Any]:
+    """The view's config, without its source."""
+    function = parts.pop(0) if parts and callable(parts[0]) and not isinstance(parts[0], type) else None
+    if not all(isinstance(step, str | Mapping | FeatureStep) for step in parts):
+        raise MedalkitError("together takes one function, feature steps, or a list with the function first.")
+    steps = [{TARGET: step} if isinstance(step, str) else step for step in parts]
+    return {TARGET: TOGETHER, "function": function, "steps": steps}
+
+
+def _with_together(config: Config, view: Config, members: list[str], ignored: Sequence[str]) -> dict[str, Any]:
+    """The config with this view of the user's frame, which the named members then read too."""
+    views = config["competition"].get("views", {})
+    if (frame := views.get(FRAME) or _frame_view(config, ignored, [])) is None:
+        raise MedalkitError("together reads one table of rows. Declare it under competition.views, with its `source`.")
+    readers = {
+        name: member | {"views": [*member["views"], TOGETHER]}
+        for name, member in config["members"].items()
+        if name in members and member.get("views")
+    }
+    competition = config["competition"] | {"views": views | {FRAME: frame, TOGETHER: {**view, "source": FRAME}}}
+    return {**config, "competition": competition, "members": config["members"] | readers}
 
 
 def _as_names(columns: Any) -> Any:

@@ -17,6 +17,7 @@ from framework.components import TARGET, Config, build, locate_class, parameters
 from framework.errors import MedalkitError
 from framework.experiment.experiment import Experiment
 from framework.features.step import FeatureStep
+from framework.models.estimators import is_foundation_model
 from framework.models.member import Member
 from framework.trust import package_of
 
@@ -108,7 +109,8 @@ def _reads_frames(estimator: Any) -> bool:
 
     def reads(step: Any) -> bool:
         if not hasattr(step, "transform"):
-            return bool(_settings(step).get("cat_features") or _settings(step).get("enable_categorical"))
+            takes_categories = _settings(step).get("cat_features") or _settings(step).get("enable_categorical")
+            return bool(takes_categories) or is_foundation_model(step)
         is_general = isinstance(step, ColumnTransformer | FunctionTransformer)
         return is_general or not type(step).__module__.startswith("sklearn.") or "Encoder" in type(step).__name__
 

@@ -6,16 +6,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from framework.components import TARGET, Config, locate_class, parameters, walk
+from framework.components import Config
 from framework.data.task import Task, by_name
 from framework.experiment.experiment import Experiment
 from framework.experiment.plans import MemberPlan
+from framework.jobs.backends import backbones
 from framework.jobs.job import predict
 from framework.models.member import Context, Hardware
 
 BATCHES = 4
 COMPARED_ROWS = 8  # a large backbone takes the CPU most of a second for each
-TOLERANCE = 0.01  # of the predictions' scale; CUDA convolves in TF32, which keeps about three digits
+TOLERANCE = 0.01  # of the predictions' scale; CUDA convolves in TF32 or fp16, which keep about three digits
 
 
 @dataclass(frozen=True)
@@ -33,9 +34,8 @@ class Finding:
 
 def networks(config: Config) -> Iterator[tuple[MemberPlan, Task]]:
     """The networks, set to download nothing and to train for two epochs, each with a few batches of rows."""
-    for _, node in walk(config["members"]):
-        if "pretrained" in parameters(locate_class(node[TARGET])):
-            node.update(pretrained=False)  # type: ignore[attr-defined]
+    for node in backbones(config["members"]):
+        node.update(pretrained=False)  # type: ignore[attr-defined]
     experiment = Experiment.from_config(config)
     if plans := [
         plan for plan in experiment.members.values() if plan.model.uses_torch and hasattr(plan.model, "epochs")

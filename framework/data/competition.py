@@ -60,6 +60,10 @@ class Competition(Stateful, ABC):
     def submission(self, predictions: pd.DataFrame, sample: pd.DataFrame, metric: Metric) -> pd.DataFrame:
         """The sample's other columns, indexed by id in any order, from the final predictions for the test rows."""
 
+    def views_that_read_ahead(self) -> list[str]:
+        """The views that are built with all the test rows in sight, which a stream refuses."""
+        return []
+
     def origins(self, data: DataFolder, task: Task) -> Origins | None:
         """For the audit of the folds, which otherwise sees only the task's metadata and views."""
         return None

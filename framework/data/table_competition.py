@@ -5,12 +5,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, cast
 
+import numpy as np
 import pandas as pd
 
 from framework.components import KindName
 from framework.data.adapters.base import Adapter, Derived, Source, read_views
 from framework.data.adapters.columns import Columns
 from framework.data.competition import Competition, Origins
+from framework.data.extra_rows import Alignment, ExtraTable, align
 from framework.data.folder import DataFolder
 from framework.data.kinds.base import check_chosen_kind
 from framework.data.kinds.targets import Name, read_target
@@ -21,8 +23,9 @@ from framework.data.reading.tables import Table
 from framework.data.required import finite_numbers, group_names, refuse, unique_ids
 from framework.data.submission import describe_meaning, first_answers, format_predictions, sample_id
 from framework.data.task import Target, Task, as_times
-from framework.data.views import ArrayView, View
+from framework.data.views import ArrayView
 from framework.errors import MedalkitError
+from framework.fingerprints import code_digest
 from framework.metrics import Metric
 from framework.state import load_each, save_each
 
@@ -58,7 +61,7 @@ class TableCompetition(Competition):
         sample_file: The sample submission, or null if there is none.
         column_per_class: Without a sample, submit a column of probabilities for each class.
         labels_file: A table of the target by id, if the training file lacks it.
-        extra_file: A table of more rows, which train but are never scored.
+        extra_file: A table of more rows, which train but are never scored. Copies of other rows are left out.
     """
 
     target: str | Sequence[str]
@@ -84,6 +87,7 @@ class TableCompetition(Competition):
 
     # A run that was stored without this matches ids by position, and takes the metric's `submits` as it stands.
     meaning_ = cast(dict[str, Any] | None, None)
+    extra_notes_ = ""
 
     @property
     def adapters(self) -> dict[str, Adapter]:
@@ -107,18 +111,15 @@ class TableCompetition(Competition):
         rows = self._rows(table, training=True)
         spare = self._spare_columns(table, test)
         if self.extra_file:
-            extra = data.table(self.extra_file)
-            table = StackedTable(table, extra, len(rows))
+            extra = self.extra_table(data)
+            table, self.extra_notes_ = StackedTable(table, extra, len(rows)), extra.describe()
             rows = pd.concat([rows.assign(**{IS_EXTRA: False}), self._extra_rows(extra)])
             for name in self._ties:
                 rows[name] = group_names(table, name).to_numpy()
-        answers = self._sample_answers(data, table, test)
-        target, labels = read_target(
-            table, self.target_columns, self.kind, self.positive, self.separator, self.classes, answers
-        )
+        target, labels = self._read_target(table, self._sample_answers(data, table, test))
         self.kind_, self.columns_ = target.kind, target.columns
         self.meaning_ = {"target": (target.is_ordered, target.evidence, target.notes), "id parts": None, "ids": None}
-        views = self._views(data, table, spare, fit=True)
+        views = read_views(self.adapters, self._source(data, table, spare), fit=True, test=self._source(data, test, []))
         labelled = {self.target_name: ArrayView(labels)}
         roles = self.group, self.weight, IS_EXTRA if self.extra_file else None, self.time, self.query
         return [Task(TASK, rows, views, self._targets(), labelled, *roles)]
@@ -129,7 +130,7 @@ class TableCompetition(Competition):
         if self.id is None and self.sample_file:
             rows.index = self._sample_ids(data.table(self.sample_file), table, len(rows))
         group, time, query = (name if name in rows else None for name in (self.group, self.time, self.query))
-        views = self._views(data, table, [], fit=False)
+        views = read_views(self.adapters, self._source(data, table, []), fit=False)
         return [Task(TASK, rows, views, self._targets(), group=group, time=time, query=query)]
 
     def sample(self, data: DataFolder, test: Task) -> pd.DataFrame:
@@ -148,12 +149,38 @@ class TableCompetition(Competition):
 
     def settled(self, sample: pd.DataFrame, metric: Metric) -> dict[str, str]:
         lines = describe_meaning(self._targets()[self.target_name], list(sample.columns[1:]), metric)
-        return lines | ({"test ids": self.meaning_["ids"]} if self.meaning_ and self.meaning_["ids"] else {})
+        more = {"test ids": self.meaning_ and self.meaning_["ids"], "extra rows": self.extra_notes_}
+        return lines | {topic: str(text) for topic, text in more.items() if text}
+
+    def extra_table(self, data: DataFolder) -> ExtraTable:
+        """The rows of `extra_file` that may train, with the training table's columns and labels."""
+        file = data.table(str(self.extra_file))
+        train, test = self._table(data, self.train_file), self._table(data, self.test_file)
+        claimed = (train.find(name) for adapter in self.adapters.values() for name in adapter.claims(train))
+        features = [name for name in dict.fromkeys([*self._spare_columns(train, test), *claimed]) if name in test]
+        targets, answers = list(map(train.find, self.target_columns)), self._sample_answers(data, train, test)
+        more_classes = [
+            *map(str, self.classes or ()),
+            *(answers if answers is not None and answers.shape[1] > 1 else ()),
+        ]
+
+        def aligned() -> dict[str, Any]:
+            target = None if self.separator else self._read_target(train, answers)[0]
+            return vars(align(file, train, test, features, targets, target, more_classes))
+
+        if None in (stamps := [table.stamp for table in (file, train, test)]):
+            return ExtraTable(file, Alignment(**aligned()))
+        key = ("extra rows of", str(Path(file.origin).absolute()), features, targets)
+        version = stamps, self.kind, self.separator, more_classes, code_digest(align, read_target)
+        return ExtraTable(file, Alignment(**data.cache.fetch(key, version, aligned)))
+
+    def views_that_read_ahead(self) -> list[str]:
+        return [name for name, adapter in self.adapters.items() if adapter.reads_test]
 
     def label_place(self, data: DataFolder, task: Task, row: int) -> str:
         table = self._table(data, self.train_file)
         if self.extra_file:
-            table = StackedTable(table, data.table(self.extra_file), int((~task.is_extra).sum()))
+            table = StackedTable(table, self.extra_table(data), int((~task.is_extra).sum()))
         return table.place(row, ", ".join(self.target_columns))
 
     def origins(self, data: DataFolder, task: Task) -> Origins:
@@ -214,17 +241,20 @@ class TableCompetition(Competition):
         taken = {train.find(name) for name in roles if name} - set(map(train.find, self.also_features))
         return [name for name in train.columns if name not in taken and name in test]
 
-    def _views(self, data: DataFolder, table: Table, spare: list[str], fit: bool) -> dict[str, View]:
-        source = Source(table.without(self.target_columns), data.path, data.cache, spare, device=data.device)
-        return read_views(self.adapters, source, fit=fit)
+    def _read_target(self, table: Table, answers: pd.DataFrame | None) -> tuple[Target, np.ndarray]:
+        return read_target(table, self.target_columns, self.kind, self.positive, self.separator, self.classes, answers)
+
+    def _source(self, data: DataFolder, table: Table, spare: list[str]) -> Source:
+        return Source(table.without(self.target_columns), data.path, data.cache, spare, device=data.device)
 
     def _rows(self, table: Table, training: bool) -> pd.DataFrame:
         """Metadata by id. Only training rows must have every column."""
         ids = unique_ids(table, self.id) if self.id else _row_numbers(table)
         return self._metadata(table, ids, required=training)
 
-    def _extra_rows(self, table: Table) -> pd.DataFrame:
+    def _extra_rows(self, extra: ExtraTable) -> pd.DataFrame:
         """Extra rows often come from elsewhere, so they get ids of their own, and weigh 1 unless they say otherwise."""
+        table = extra.without(name for name, own in extra.alignment.names.items() if own is None)
         for name in self._ties:
             table.find(name)
         rows = self._metadata(table, "extra row " + _row_numbers(table), required=False).assign(**{IS_EXTRA: True})

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from framework.data.ids import is_every_row, positions_in, with_quick_ids
 from framework.data.kinds.base import Kind, find_kind
 from framework.data.reading.cells import as_numbers, is_missing
 from framework.data.reading.times import parse_times
@@ -75,8 +76,8 @@ class Task:
     query: str | None = None
 
     def __post_init__(self) -> None:
-        if self.ids.dtype != object:  # pandas looks up Arrow-backed text many times slower
-            object.__setattr__(self, "rows", self.rows.set_axis(self.ids.astype(object)))
+        if self.ids.dtype != object:
+            object.__setattr__(self, "rows", with_quick_ids(self.rows))
         for name, view in (*self.views.items(), *self.labels.items()):
             if len(view) != len(self):
                 raise MedalkitError(f"Task {self.name!r} has {len(self):,} rows, but {name!r} has {len(view):,}.")
@@ -170,14 +171,14 @@ class Task:
         positions = np.arange(len(self))[rows]
         return replace(
             self,
-            rows=self.rows.iloc[positions],
+            rows=self.rows.copy(deep=False) if is_every_row(positions, len(self)) else self.rows.iloc[positions],
             views={name: view.take(positions) for name, view in self.views.items()},
             labels={name: view.take(positions) for name, view in self.labels.items()},
         )
 
     def select(self, ids: pd.Index) -> "Task":
         """The rows with these ids, in that order."""
-        positions = self.ids.get_indexer(ids)
+        positions = positions_in(self.ids, ids)
         if (positions < 0).any():
             raise MedalkitError(f"Task {self.name!r} has no rows with the ids {listing(ids[positions < 0])}.")
         return self.take(positions)
@@ -249,8 +250,9 @@ class Predictions:
 
     def within(self, task: Task) -> "Predictions":
         """The predictions for the task's rows, in its order."""
-        positions = self.table.index.get_indexer(task.ids)
-        return self.with_table(self.table.take(positions[positions >= 0]).set_axis(task.ids[positions >= 0]))
+        positions = positions_in(self.table.index, task.ids)
+        ids = task.ids if (is_found := positions >= 0).all() else task.ids[is_found]
+        return self.with_table(self.table.reset_index(drop=True).take(positions[is_found]).set_axis(ids))
 
 
 def prediction_table(task: Task, target: str, values: np.ndarray) -> pd.DataFrame:

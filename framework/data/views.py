@@ -178,7 +178,7 @@ class TableView(View):
             name: pd.Categorical.from_codes(codes, dtype=dtype)
             for (name, dtype), codes in zip(self._types.items(), self.codes[positions].T, strict=True)
         }
-        numeric = pd.DataFrame(self.numbers[positions], columns=self.numeric)
+        numeric = pd.DataFrame(np.asarray(self.numbers[positions]), columns=self.numeric, copy=False)
         return pd.concat([numeric, pd.DataFrame(categorical, index=numeric.index)], axis=1)
 
 

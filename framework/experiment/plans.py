@@ -11,6 +11,7 @@ from framework.features.step import FeatureStep, WithFeatures
 from framework.models.arrival_order import InArrivalOrder
 from framework.models.log_target import LogTarget
 from framework.models.member import Member
+from framework.models.own_rows import WithoutExtraRows
 from framework.steps.base import Postprocessor
 from framework.trust import package_of
 
@@ -29,6 +30,7 @@ class Placement:
         features: Feature steps or scikit-learn transformers, which are fitted in order inside the fold.
         log_target: Whether it learns log(1 + value), which suits RMSLE.
         seeds: With how many seeds it trains in each fold; by default the experiment's `seeds`.
+        extra_rows: Whether it trains on the rows of `competition.extra_file`. Its feature steps see them either way.
     """
 
     task: str | None = None
@@ -37,6 +39,7 @@ class Placement:
     features: Sequence[FeatureStep] = ()
     log_target: bool = False
     seeds: int | None = None
+    extra_rows: bool = True
 
 
 PLACEMENT_KEYS = tuple(item.name for item in fields(Placement))
@@ -80,7 +83,8 @@ class MemberPlan:
 
     def build(self) -> Member:
         placement = self.placement
-        member = WithFeatures(placement.features, self._bare(), self.in_stream) if placement.features else self._bare()
+        member = self._bare() if placement.extra_rows else WithoutExtraRows(self._bare())
+        member = WithFeatures(placement.features, member, self.in_stream) if placement.features else member
         member = LogTarget(member) if placement.log_target else member
         return InArrivalOrder(member, singly=not self.is_causal) if self.follows_arrivals else member
 

@@ -1,47 +1,56 @@
 """How common a value is, counted once on the fold's training rows so that every row gets it on the same scale."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from framework.data.task import Task
-from framework.data.views import TableView, View
-from framework.errors import MedalkitError
-from framework.features.step import FeatureStep
+from framework.data.views import View
+from framework.features.groupings import Groupings
+from framework.features.table_step import Crosses, TableStep, cross_name, with_columns
 from framework.models.member import Context
 
 
 @dataclass(kw_only=True)
-class CountEncoding(FeatureStep):
+class CountEncoding(TableStep):
     """Adds `NAME count` for each column: the number of training rows with that value.
 
     A value that training lacks counts as 1, like the rarest there. A missing value is counted like any other.
 
     Args:
-        columns: The columns to count; by default the categorical ones.
+        columns: The columns to count; by default the categorical ones. An entry may be numeric, or a list to cross.
         keep: Whether those columns also stay as they are.
     """
 
-    columns: Sequence[str] | None = None
+    columns: Crosses | None = None
     keep: bool = True
 
+    uses_labels = False
+
+    def check_settings(self, frame: pd.DataFrame) -> None:
+        self.crosses(frame, self.columns)
+
     def fit(self, task: Task, context: Context) -> None:
-        view = task.view(self.view)
-        if view.kind != "table":
-            raise MedalkitError(f"count_encoding reads a table view, but {self.view!r} is a {view.kind} view.")
-        frame = view.read()
-        names = self.chosen(frame, self.columns)
-        self.counts_ = {name: _keys(frame[name]).value_counts().to_frame("rows") for name in names}
+        frame = self.frame(task)
+        self.groupings_, groupings = Groupings.learn(frame, self.crosses(frame, self.columns))
+        self.sizes_ = _joined([np.bincount(groups) for groups in groupings])
 
     def transform(self, task: Task) -> View:
-        frame = task.view(self.view).read()
-        counts = {
-            f"{name} count": table["rows"].reindex(_keys(frame[name])).fillna(1).to_numpy(dtype=float)
-            for name, table in self.counts_.items()
-        }
-        return TableView.from_frame((frame if self.keep else frame.drop(columns=list(self.counts_))).assign(**counts))
+        frame, groupings = self.frame(task), Groupings(*self.groupings_)
+        counts = {f"{cross_name(cross)} count": self.sizes_[groups] for cross, groups in groupings.find(frame)}
+        return with_columns(frame, counts, without=[] if self.keep else list(groupings.levels))
+
+    def set_state(self, state: Mapping[str, Any]) -> None:
+        if "counts_" in state:  # older runs store a table for each column
+            sizes = _joined([table["rows"].to_numpy(dtype=int) for table in state["counts_"].values()])
+            state = {"groupings_": Groupings.of_indexes(state["counts_"]), "sizes_": sizes}
+        super().set_state(state)
 
 
-def _keys(cells: pd.Series) -> pd.Series:
-    return cells.astype("string").fillna("")
+def _joined(counts: list[np.ndarray]) -> np.ndarray:
+    """In the smallest type that holds them, with a last 1 for unknown values."""
+    sizes = np.concatenate([*counts, [1]])
+    return sizes.astype(np.min_scalar_type(sizes.max()))

@@ -1,5 +1,6 @@
 """Features from a pretrained backbone that is never trained, so that every fold shares one pass."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -9,14 +10,15 @@ import torch
 
 from framework.components import ExistingFile
 from framework.data.adapters.base import Derived, Source
-from framework.data.views import View
-from framework.devices import adapter_device
+from framework.data.views import ArrayView, View
+from framework.devices import adapter_device, read_ahead, sent_to, staged
 from framework.errors import MedalkitError
 from framework.models.batch import Padded
 from framework.models.encoders.backbone import Backbone
 from framework.models.inputs import as_float
 
-PIXELS_PER_BATCH = 2**20
+PIXELS_PER_BATCH, PIXELS_PER_CUDA_BATCH = 2**20, 2**22
+VALUES_PER_CUDA_CHUNK = 2**26
 NO_SETTINGS: Mapping[str, Any] = {}
 
 
@@ -32,6 +34,7 @@ class FrozenBackbone(Derived):
         size: The height and the width that images are first scaled to. By default they keep their size.
         turns: Over how many quarter turns of each image the features are averaged, from 1 to 4.
         device: Where the model runs: `cpu`, `cuda`, `cuda:N` or `mps`. With `auto` it follows `hardware.device`.
+        fp16: Whether it runs in fp16 on CUDA, which keeps three digits. A batch that overflows is redone in fp32.
     """
 
     name: str
@@ -39,6 +42,7 @@ class FrozenBackbone(Derived):
     size: int | None = None
     turns: int = 1
     device: str = "auto"
+    fp16: bool = True
 
     offline_settings_ = NO_SETTINGS  # for a run that stored none
 
@@ -52,14 +56,20 @@ class FrozenBackbone(Derived):
         self._backbone = self._build(source)
         self._backbone.load_state_dict({name: torch.tensor(array) for name, array in self.tensors_.items()})
         self._backbone.eval().to(self._device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        return super().read(source)
+        if self._device.type != "cuda":
+            return super().read(source)
+        view = self.origin(source)
+        rows, size = np.arange(len(view)), max(VALUES_PER_CUDA_CHUNK // math.prod(view.shape), 1)
+        chunks = read_ahead(view.read, [rows[start : start + size] for start in rows[::size]])
+        return ArrayView(source.cache.collect(map(self.transform, chunks)), absent=view.absent)
 
     @torch.inference_mode()
     def transform(self, values: np.ndarray) -> np.ndarray:
         """(rows, channels, height, width) -> (rows, features)"""
         pixels = self.size**2 if self.size else values.shape[2] * values.shape[3]
-        batches = torch.from_numpy(values).split(max(PIXELS_PER_BATCH // pixels, 1))
-        return torch.cat([self._features(as_float(batch.to(self._device))) for batch in batches]).cpu().numpy()
+        most = PIXELS_PER_CUDA_BATCH if self._device.type == "cuda" else PIXELS_PER_BATCH
+        batches = sent_to(staged(values, self._device), self._device).split(max(most // pixels, 1))
+        return torch.cat([self._features(as_float(batch)) for batch in batches]).cpu().numpy()
 
     def _features(self, images: torch.Tensor) -> torch.Tensor:
         if self.size:
@@ -73,4 +83,4 @@ class FrozenBackbone(Derived):
             raise MedalkitError(f"A frozen backbone reads images, but {self.source!r} is a {view.kind} view.")
         shape = (view.shape[0], self.size, self.size) if self.size else view.shape
         settings: dict[str, Any] = {"name": self.name, **self.offline_settings_}
-        return Backbone(shape, weights=self.weights, **settings)
+        return Backbone(shape, weights=self.weights, fp16=self.fp16, **settings)

@@ -2,7 +2,7 @@
 
 import pkgutil
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -20,7 +20,7 @@ class Function(FeatureStep):
     """Calls a function on a view's DataFrame or array. It returns either, with the same rows.
 
     It gets the training, validation and test rows apart, so a row's result may depend only on that row or, outside a
-    stream, on its `competition.group`. A function that looks further is refused.
+    stream, on its `competition.group`. A function that looks further is refused; the view `together` takes one.
 
     Args:
         function: The dotted name of a function of your own, or of a NumPy ufunc.
@@ -28,11 +28,15 @@ class Function(FeatureStep):
 
     function: FunctionPath
 
+    uses_labels: ClassVar[bool] = False
+
     def check(self, task: Task, in_stream: bool) -> None:
         if feature := dependent_feature(self.transform, task, whole_groups=not in_stream):
             harm = "a stream brings one row at a time" if in_stream else "training, validation and test rows come apart"
+            once = "To call it once on all rows, name it in a `together` view, or as `together` in framework.fit. "
             raise MedalkitError(
                 f"The function {self.function} makes {feature} from other rows too, or by chance, but {harm}. "
+                f"{'' if in_stream else once}"
                 "For counts, use the feature step count_encoding. For any other statistic, write a FeatureStep that "
                 "learns it in `fit` and applies it in `transform`; see docs/plugins.md."
             )

@@ -1,5 +1,6 @@
 """Any scikit-learn estimator or pipeline as a member."""
 
+import copy
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -18,15 +19,20 @@ from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 from threadpoolctl import threadpool_limits
 
-from framework.data.task import Task, prediction_table
+from framework.data.task import Target, Task, prediction_table
 from framework.errors import MedalkitError
 from framework.models.bounds import Bounds, numbers_of
-from framework.models.estimator_files import load_estimators, save_estimators
+from framework.models.estimator_files import load_estimators, save_estimators, save_if_loadable
 from framework.models.member import Context, Member
 from framework.models.tabular import TableEncoding, check_flat, gather, row_weights
+from framework.trust import package_of
 
 SMALL_MATRIX = 5_000_000
 ROWS_FOR_IMPORTANCES = 1000
+MODELS_FILE, ROWS_FILE = "models.skops", "rows.skops"
+FOUNDATION_PACKAGES = ("tabicl", "tabpfn")
+FOUNDATION_BATCH = 5000  # each batch attends to all training rows again, so small ones waste time
+STORABLE_PACKAGES = ("catboost", "lightgbm", "sklearn", "skrub", "xgboost")
 
 
 @dataclass(kw_only=True)
@@ -38,18 +44,24 @@ class Estimator(Member):
         views: The views that it reads, by default all. Beside a sparse view, the others are standardised.
         target: The target that it learns, by default the main one.
         inputs: "numbers" makes categories one-hot, and fills gaps unless it handles them. "frame" hands it the table.
+            By default only TabPFN and TabICL get the table.
         class_weight: "balanced" gives every class the same total weight.
         floor: What is added to every probability, so that none is 0.
         bound_inputs: Pull in numbers that lie far beyond the training rows', so that one cannot make a wild answer.
+        store: What a run keeps: the fitted "model", or its training "rows", on which it is fitted again when loaded.
+            By default the rows of TabPFN, TabICL and any estimator from elsewhere that cannot be stored safely.
+        batch_size: The most rows that it predicts at once. By default 5,000 for TabPFN and TabICL, and otherwise all.
     """
 
     estimator: Any
     views: Sequence[str] | None = None
     target: str | None = None
-    inputs: Literal["numbers", "frame"] = "numbers"
+    inputs: Literal["numbers", "frame"] | None = None
     class_weight: Literal["balanced"] | None = None
     floor: float = 0.0
     bound_inputs: bool = True
+    store: Literal["model", "rows"] | None = None
+    batch_size: int | None = None
 
     limits_ = None  # as in a run of format 1
 
@@ -61,7 +73,24 @@ class Estimator(Member):
     def _fills_gaps(self) -> bool:
         return not get_tags(self.template).input_tags.allow_nan
 
+    @property
+    def _is_foundation(self) -> bool:
+        return is_foundation_model(_final_step(self.template)[1])
+
+    @property
+    def _reads_frame(self) -> bool:
+        return self.inputs == "frame" if self.inputs else self._is_foundation
+
+    @property
+    def _stores(self) -> str | None:
+        """None if only trying will tell."""
+        if self.store or self._is_foundation:
+            return self.store or "rows"
+        return "model" if all(package_of(type(part)) in STORABLE_PACKAGES for part in _parts(self.template)) else None
+
     def check(self, task: Task) -> None:
+        if self.batch_size is not None and self.batch_size < 1:
+            raise MedalkitError(f"batch_size={self.batch_size} must be 1 or more.")
         target, final = task.target(self.target or task.main_target), _final_step(self.template)[1]
         target.rules.check_objective(("multiclass", "binary", "regression"), "A scikit-learn estimator")
         check_flat(task, _dense(task, self.view_names(task)))
@@ -84,19 +113,28 @@ class Estimator(Member):
         self.classes_ = np.unique(truth) if target.has_classes else np.arange(2)
         self.unseen_ = 0.1 / len(task)  # the probability of a class that the fold lacks
         features, weights = self._features(task, fit=True), row_weights(task, target, truth, self.class_weight)
-        prefix, final = _final_step(self.template)
+        final = _final_step(self.template)[1]
         if target.has_classes:
             columns = [np.searchsorted(self.classes_, truth)]  # XGBoost refuses a gap in the numbering
         elif is_regressor(final) and truth.shape[1] > 1 and get_tags(final).target_tags.multi_output:
             columns = [truth]
         else:
             columns = list(truth.T)
+        # A copy, since an estimator may change what it is given.
+        self.rows = None if self._stores == "model" else copy.deepcopy([features, columns, weights, context.seed])
+        self._train(self.template, features, columns, weights, context)
+        is_named = not self._reads_frame and not scipy.sparse.issparse(features)
+        sample = features[:: math.ceil(len(task) / ROWS_FOR_IMPORTANCES)] if is_named else None
+        self.column_importances = sum(_importances(model, sample) for model in self.models) if is_named else 0
+
+    def _train(self, template: Any, features: Any, columns: list[np.ndarray], weights: Any, context: Context) -> None:
+        prefix, final = _final_step(template)
         self.models = []
         for column in columns:
             if is_classifier(final) and np.ptp(column) == 0:  # most classifiers refuse a single class
                 self.models.append(DummyClassifier().fit(features, column))
                 continue
-            model = clone(self.template)
+            model = clone(template)
             unseeded = [
                 key for key, value in model.get_params().items() if key.endswith("random_state") and value is None
             ]
@@ -106,9 +144,6 @@ class Estimator(Member):
                 model.fit(features, column, **({} if weights is None else {f"{prefix}sample_weight": weights}))
             self.models.append(model)
             context.progress(len(self.models) / len(columns))
-        is_named = self.inputs == "numbers" and not scipy.sparse.issparse(features)
-        sample = features[:: math.ceil(len(task) / ROWS_FOR_IMPORTANCES)] if is_named else None
-        self.column_importances = sum(_importances(model, sample) for model in self.models) if is_named else 0
 
     def importances(self) -> pd.Series:
         """By feature name, just after fitting: the estimator's own, or its coefficients times their columns' spread."""
@@ -119,25 +154,35 @@ class Estimator(Member):
 
     def predict(self, task: Task, context: Context) -> dict[str, pd.DataFrame]:
         features, target = self._features(task), task.target(self.target_)
+        size = self.batch_size or (FOUNDATION_BATCH if self._is_foundation else len(task))
+        starts = range(0, len(task), size) if len(task) > size else ()
+        batches = (features[start : start + size] for start in starts) if starts else [features]
         with joblib.parallel_config("sequential"):  # a forest's threads add up their trees in no fixed order
-            if target.has_classes:
-                values = self._probabilities(self.models[0], features, len(target.columns))
-            elif target.rules.objective == "binary":
-                values = np.column_stack([self._probabilities(model, features, 2)[:, 1] for model in self.models])
-            else:
-                values = np.column_stack([model.predict(features) for model in self.models])
+            values = np.vstack([self._values(batch, target) for batch in batches])
         return {self.target_: prediction_table(task, self.target_, values)}
 
     def save(self, folder: Path) -> None:
         super().save(folder)
         self.encoding.save(folder / "encoding")
-        save_estimators(folder / "models.skops", self.models)
+        if self.rows is None:
+            save_estimators(folder / MODELS_FILE, self.models)
+        elif self._stores == "rows" or not save_if_loadable(folder / MODELS_FILE, self.models, _parts(self.template)):
+            save_estimators(folder / ROWS_FILE, self.rows)
 
     def load(self, folder: Path) -> None:
         super().load(folder)
         self.encoding = TableEncoding()
         self.encoding.load(folder / "encoding")
-        self.models = load_estimators(folder / "models.skops", _parts(self.template))
+        self.rows = load_estimators(folder / ROWS_FILE, []) if (folder / ROWS_FILE).exists() else None
+        if self.rows is None:
+            self.models = load_estimators(folder / MODELS_FILE, _parts(self.template))
+            return
+        template = clone(self.template)
+        for part in _parts(template):
+            if isinstance(part, Pipeline):
+                part.memory = None  # a cache is read with pickle, and the run may be a stranger's
+        features, columns, weights, seed = copy.deepcopy(self.rows)
+        self._train(template, features, columns, weights, Context(seed=seed))
 
     def _features(self, task: Task, fit: bool = False) -> Any:
         dense = _dense(task, self.views_)
@@ -148,7 +193,7 @@ class Estimator(Member):
             frame = Bounds(self.limits_).apply_to_frame(frame)
         if fit:
             self.encoding = TableEncoding().fit(frame)
-        if self.inputs == "frame":
+        if self._reads_frame:
             return frame
         if dense == self.views_:
             return self.encoding.one_hot(frame, fill=self._fills_gaps)
@@ -157,6 +202,14 @@ class Estimator(Member):
             self.mean_, self.scale_ = numbers.mean(axis=0), numbers.std(axis=0).clip(min=1e-9) * numbers.shape[1] ** 0.5
         sparse = [task.view(name).read() for name in self.views_ if name not in dense]
         return scipy.sparse.hstack([*sparse, (numbers - self.mean_) / self.scale_], format="csr")
+
+    def _values(self, features: Any, target: Target) -> np.ndarray:
+        """(n, columns)"""
+        if target.has_classes:
+            return self._probabilities(self.models[0], features, len(target.columns))
+        if target.rules.objective == "binary":
+            return np.column_stack([self._probabilities(model, features, 2)[:, 1] for model in self.models])
+        return np.column_stack([model.predict(features) for model in self.models])
 
     def _probabilities(self, model: Any, features: Any, classes: int) -> np.ndarray:
         """(n, classes)"""
@@ -168,6 +221,11 @@ class Estimator(Member):
         probabilities = np.full((len(known), classes), self.unseen_)
         probabilities[:, self.classes_[model.classes_]] = known + self.floor
         return probabilities / probabilities.sum(axis=1, keepdims=True)
+
+
+def is_foundation_model(estimator: Any) -> bool:
+    """Whether it is a pretrained model that reads raw tables, and whose `fit` only remembers the rows."""
+    return any(package_of(base) in FOUNDATION_PACKAGES for base in type(estimator).__mro__)
 
 
 def _importances(model: Any, sample: Any) -> Any:

@@ -1,9 +1,7 @@
 """From a task's views and labels to batches of tensors."""
 
 import math
-from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
@@ -14,14 +12,14 @@ from torch import Tensor
 
 from framework.data.task import Target, Task
 from framework.data.views import Ragged, View
-from framework.devices import sent_to
+from framework.devices import read_ahead, sent_to, staged
 from framework.models.batch import Batch, Padded
 from framework.models.bounds import Bounds, numbers_of
 from framework.models.tabular import TableEncoding
 from framework.state import Stateful
 
 ON_DEVICE_VALUES = 2**27
-PREFETCHED_BATCHES = 2
+MOST_BYTES_ON_GPU = 2**33
 VALUES_FOR_STATISTICS = 2**24
 CHANNELS_FIRST = ("waveform", "image")
 
@@ -113,8 +111,13 @@ class Feed:
         self.view, self.read, self.device = view, read, device
         self.is_sequence, self.lengths = view.kind == "sequence", view.lengths
         self.starts = self.lengths.cumsum() - self.lengths
-        is_small = self.lengths.sum() * math.prod(view.shape) <= _values_kept_on(device)
-        self.whole = self._load() if is_small else None
+        self.whole = self._load() if self._is_small() else None
+
+    def _is_small(self) -> bool:
+        if self.device.type != "cuda" or len(self.view) == 1:  # a stream's row should not be read twice
+            return self.lengths.sum() * math.prod(self.view.shape) <= ON_DEVICE_VALUES
+        first = self.read(self.view, np.arange(len(self.view))[:1])  # a pixel is one byte, and a table may grow wide
+        return self.lengths.sum() * math.prod(first.shape[1:]) * first.itemsize <= _bytes_kept_on(self.device)
 
     def _load(self) -> Tensor:
         values = self.read(self.view, np.arange(len(self.view)))
@@ -125,7 +128,7 @@ class Feed:
     def prepare(self, positions: np.ndarray) -> Padded:
         """The host's part: values, or their places in `whole`, and for sequences the mask (b, time)."""
         if not self.is_sequence:
-            return Padded(_staged(self.read(self.view, positions) if self.whole is None else positions, self.device))
+            return Padded(staged(self.read(self.view, positions) if self.whole is None else positions, self.device))
         lengths = self.lengths[positions]
         if self.whole is None:
             values, mask = Ragged(self.read(self.view, positions), np.r_[0, lengths.cumsum()]).padded()
@@ -133,7 +136,7 @@ class Feed:
             steps = np.arange(lengths.max(initial=1))
             mask = steps < lengths[:, None]
             values = np.where(mask, self.starts[positions, None] + steps, -1)
-        return Padded(_staged(values, self.device), _staged(mask, self.device))
+        return Padded(staged(values, self.device), staged(mask, self.device))
 
     def deliver(self, prepared: Padded) -> Padded:
         values = sent_to(prepared.values, self.device)
@@ -161,19 +164,14 @@ class BatchReader:
         return self._deliver(*self._prepare(positions))
 
     def each(self, batches: Sequence[np.ndarray]) -> Iterator[Batch]:
-        """The batches in turn. While an accelerator works on one, a thread reads the next."""
+        """The batches in turn. Those of a view that an accelerator does not keep are read ahead."""
         if self.device.type == "cpu" or all(feed.whole is not None for feed in self.views.values()):
-            yield from map(self, batches)
-            return
-        with ThreadPoolExecutor(1) as reader:
-            ahead = deque(reader.submit(self._prepare, positions) for positions in batches[:PREFETCHED_BATCHES])
-            for number in range(PREFETCHED_BATCHES, len(batches) + PREFETCHED_BATCHES):
-                ahead.extend(reader.submit(self._prepare, positions) for positions in batches[number : number + 1])
-                yield self._deliver(*ahead.popleft().result())
+            return map(self, batches)
+        return (self._deliver(*prepared) for prepared in read_ahead(self._prepare, batches))
 
     def _prepare(self, positions: np.ndarray) -> tuple[Tensor, dict[Feed, Padded]]:
         feeds = [*self.views.values(), *self.labels.values()]
-        return _staged(positions, self.device), {feed: feed.prepare(positions) for feed in feeds}
+        return staged(positions, self.device), {feed: feed.prepare(positions) for feed in feeds}
 
     def _deliver(self, positions: Tensor, prepared: dict[Feed, Padded]) -> Batch:
         positions, sent = sent_to(positions, self.device), {feed: feed.deliver(part) for feed, part in prepared.items()}
@@ -185,15 +183,9 @@ class BatchReader:
         )
 
 
-def _values_kept_on(device: torch.device) -> int:
-    """The most float32 values that one view may keep on the device: on CUDA, an eighth of its free memory."""
-    return torch.cuda.mem_get_info(device)[0] // 32 if device.type == "cuda" else ON_DEVICE_VALUES
-
-
-def _staged(array: np.ndarray, device: torch.device) -> Tensor:
-    """On the host. For CUDA it is pinned, which lets the copy overlap with computing."""
-    tensor = torch.from_numpy(np.ascontiguousarray(array))
-    return tensor.pin_memory() if device.type == "cuda" else tensor
+def _bytes_kept_on(gpu: torch.device) -> int:
+    """The most that one view may keep there. It passes through the host's memory, perhaps in several processes."""
+    return min(torch.cuda.mem_get_info(gpu)[0] // 8, MOST_BYTES_ON_GPU)
 
 
 def _read_labels(view: View, positions: np.ndarray) -> np.ndarray:

@@ -114,7 +114,7 @@ class Network(Learner):
     def predict(self, task: Task, context: Context) -> dict[str, pd.DataFrame]:
         read = self.reader(task.unlabelled(), self._ready_to_predict(context))
         batches = self.sampler.prediction(task, self.batch_size)
-        parts = [self.activations(read(positions)) for positions in batches]
+        parts = [self.activations(batch) for batch in read.each(batches)]
         order = np.argsort(np.concatenate(batches))
         return {
             name: prediction_table(task, name, torch.cat([part[name] for part in parts]).cpu().numpy()[order])

@@ -23,21 +23,21 @@ def check_flat(task: Task, views: Sequence[str]) -> None:
     check_cells(len(task), width, f"The views {listing(views)} as one table")
 
 
-def gather(task: Task, views: Sequence[str]) -> pd.DataFrame:
+def gather(task: Task, views: Sequence[str], positions: np.ndarray | None = None) -> pd.DataFrame:
     """The views side by side, arrays flattened to `<view>_0`, `<view>_1`, ..., and missing where a row lacks one."""
-    frames = []
+    frames, rows = [], np.arange(len(task)) if positions is None else positions
     for name in views:
         view = task.view(name)
-        frame = view.read()
+        frame, present = view.read(rows), view.present[rows]
         if view.kind != "table":
-            frame = pd.DataFrame(frame.reshape(len(task), int(np.prod(view.shape)))).add_prefix(f"{name}_")
-        frames.append(frame if view.present.all() else frame[view.present].reindex(frame.index))
+            frame = pd.DataFrame(frame.reshape(len(rows), int(np.prod(view.shape)))).add_prefix(f"{name}_")
+        frames.append(frame if present.all() else frame[present].reindex(frame.index))
     counts = Counter(column for frame in frames for column in frame)
     renamed = [
         frame.set_axis([f"{name}.{column}" if counts[column] > 1 else column for column in frame], axis=1)
         for name, frame in zip(views, frames, strict=True)
     ]
-    return pd.concat([pd.DataFrame(index=range(len(task))), *renamed], axis=1)
+    return pd.concat([pd.DataFrame(index=range(len(rows))), *renamed], axis=1)
 
 
 def row_weights(task: Task, target: Target, truth: np.ndarray, class_weight: str | None) -> np.ndarray | None:

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from framework.data.folds import UNIT
+from framework.data.ids import positions_in
 from framework.data.scorer import Scorer
 from framework.errors import DamagedFile
 from framework.experiment.experiment import Experiment
@@ -39,7 +40,7 @@ def score_rows(experiment: Experiment, outcome: Outcome) -> dict[str, Any]:
     for name in comparable[-MOST_INTERVALS:]:
         item = scored_part(outcome.out_of_fold[name], task, outcome.folds)
         if len(item.table):
-            groups = outcome.folds.units(task)[task.ids.get_indexer(item.table.index)]
+            groups = outcome.folds.units(task)[positions_in(task.ids, item.table.index)]
             rows_drawn = np.clip(1000, *(values // item.table.shape[1] for values in RESAMPLED_VALUES))
             bootstrap = Bootstrap(groups, RESAMPLES, int(rows_drawn))
             deviations = bootstrap.deviations(Scorer(experiment.metric, item, task))

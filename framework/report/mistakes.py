@@ -106,7 +106,7 @@ class Mistakes:
 
     def worst_rows(self) -> list[dict[str, Any]]:
         badness = self.rules.badness(self.truth, self.values, self.soft)
-        return [self._row(row) for row in np.argsort(-badness, kind="stable")[:WORST_ROWS] if badness[row] > 0]
+        return [self._row(row) for row in pd.Series(badness).nlargest(WORST_ROWS).index if badness[row] > 0]
 
     def _row(self, row: int) -> dict[str, Any]:
         true, predicted = self.rules.describe(self.truth[row], self.values[row], self.soft[row])

@@ -58,3 +58,10 @@ def test_an_interval_resamples_whole_groups():
     values = pd.Series(np.repeat(np.arange(100) % 2, 50))
     mean, low, high = mean_and_interval(values, np.arange(5000) // 50)
     assert (mean, low, high) == pytest.approx((0.5, 0.5 - 1.96 * 0.05, 0.5 + 1.96 * 0.05), abs=0.011)
+
+
+def test_peak_memory_adds_up_processes_that_run_together(tmp_path):
+    worker = "import time; held = b'x' * 80_000_000; time.sleep(1.5)"
+    workers = f"[subprocess.Popen([sys.executable, '-c', {worker!r}]) for _ in range(2)]"
+    process = run_process([sys.executable, "-c", f"import subprocess, sys; [w.wait() for w in {workers}]"], tmp_path)
+    assert 160e6 < process.peak_bytes < 220e6

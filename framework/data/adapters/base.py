@@ -35,6 +35,7 @@ class Source:
         is_training: Whether these are the training rows.
         device: Where pretrained models run.
         opened: The stamps of the tables that `open` has given, by name.
+        test_views: The test rows' earlier views, while an adapter that sets `reads_test` is fitted.
     """
 
     table: Table
@@ -45,6 +46,7 @@ class Source:
     is_training: bool = True
     device: str = "auto"
     opened: dict[str, Any] = field(default_factory=dict)
+    test_views: Mapping[str, View] = field(default_factory=dict)
 
     def open(self, name: str) -> Table:
         """Any of the competition's tables, such as "stores.csv", less its targets. Its change rebuilds the view."""
@@ -60,6 +62,7 @@ class Adapter(Stateful, ABC):
     """
 
     declares_files: ClassVar[bool] = False  # it reads only through `source.open`, its settings' paths and `files`
+    reads_test: ClassVar[bool] = False  # its `fit` also looks at `source.test_views`, which a stream does not allow
 
     def claims(self, table: Table) -> list[str]:
         """The columns that this adapter uses, which the `columns` adapter then leaves alone."""
@@ -72,6 +75,10 @@ class Adapter(Stateful, ABC):
     def earlier_views(self, source: Source) -> list[View]:
         """The earlier views whose change rebuilds this one; by default all of them."""
         return list(source.views.values())
+
+    def setting_stamps(self) -> Any:
+        """Further plain values whose change rebuilds the view, such as a digest of the code that a setting names."""
+        return None
 
     def fit(self, source: Source) -> None:
         """Note, from the training file, what every later file must match, such as column types."""
@@ -121,12 +128,21 @@ def _in_chunks(view: View) -> Iterator[np.ndarray]:
         yield view.read(np.arange(start, min(start + rows, len(view))))
 
 
-def read_views(adapters: Mapping[str, Adapter], source: Source, *, fit: bool) -> dict[str, View]:
-    """Run the adapters in order, through the cache unless the table is in memory."""
+def read_views(
+    adapters: Mapping[str, Adapter], source: Source, *, fit: bool, test: Source | None = None
+) -> dict[str, View]:
+    """Run the adapters in order, through the cache unless the table is in memory.
+
+    `test` is the source of the test rows, for fitting an adapter that sets `reads_test`.
+    """
     claimed = {source.table.find(name) for adapter in adapters.values() for name in adapter.claims(source.table)}
     source = replace(source, spare=[name for name in source.spare if name not in claimed], is_training=fit)
     for name, adapter in adapters.items():
-        built = _build(adapter, source, fit) if source.table.stamp is None else _fetch(name, adapter, source, fit)
+        own = source
+        if test and adapter.reads_test:
+            earlier = {key: adapters[key] for key in source.views if key in adapters}
+            own = replace(source, test_views=read_views(earlier, test, fit=False))
+        built = _build(adapter, own, fit) if source.table.stamp is None else _fetch(name, adapter, own, fit)
         adapter.set_state(built["state"])
         source = replace(source, views={**source.views, name: built["view"]})
     return dict(source.views)
@@ -166,6 +182,8 @@ def _identity(adapter: Adapter, source: Source, fit: bool) -> tuple[Any, Any]:
         source.spare,
         list(_stamps(adapter, settings, source)),
         [view.fingerprint for view in adapter.earlier_views(source)],
+        [view.fingerprint for view in source.test_views.values()],
+        adapter.setting_stamps(),
         None if fit else sorted(adapter.get_state().items()),  # fitting and loading set it in different orders
     )
     return key, version

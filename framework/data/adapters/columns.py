@@ -28,12 +28,14 @@ FIRST_MONTH_IN_DIGITS = 190001
 MOST_KEYWORDS = 1000  # past this many categories, they are codes that nobody typed
 ENOUGH_ROWS = 20  # to expect a known category among them
 LARGEST = float(np.finfo(np.float32).max)
+MOST_DOUBLES = 2**26  # half a gigabyte of them
 
 
 @dataclass
 class _Tally:
     """What one pass shows of a training column. `counts` stops growing at a little over `MOST_KEYWORDS` values."""
 
+    cells: int = 0
     numbers: int = 0
     words: int = 0
     lowest: float = math.inf
@@ -43,7 +45,7 @@ class _Tally:
     def add(self, cells: pa.ChunkedArray, comma_is_decimal: bool, is_category: bool) -> None:
         parsed, unreadable = parse_numbers(cells, comma_is_decimal)
         numbers, words = _count(cells, parsed, unreadable)
-        self.numbers, self.words = self.numbers + numbers, self.words + words
+        self.cells, self.numbers, self.words = self.cells + len(cells), self.numbers + numbers, self.words + words
         if parsed.null_count < len(parsed):
             ends = pc.min_max(parsed).as_py()
             self.lowest, self.highest = min(self.lowest, ends["min"]), max(self.highest, ends["max"])
@@ -56,8 +58,12 @@ class _Tally:
         return self.lowest >= FIRST_MONTH_IN_DIGITS if self.numbers and not self.words else might_be_times(self.counts)
 
     @property
+    def is_beyond_float32(self) -> bool:
+        return max(-self.lowest, self.highest) >= EXACT_IN_FLOAT32
+
+    @property
     def might_be_long_codes(self) -> bool:
-        return not self.words and max(-self.lowest, self.highest) >= EXACT_IN_FLOAT32
+        return not self.words and self.is_beyond_float32
 
 
 @dataclass(kw_only=True)
@@ -70,6 +76,8 @@ class Columns(Adapter):
 
     A column of dates becomes `NAME days`, `NAME hour` and the other fields that `expanded` gives. Numbers that look
     like Unix times are kept, and gain the calendar fields too.
+
+    A table of over 67 million numbers is held as float32, unless it has dates, or a number of 16 million or more.
 
     Args:
         include: The columns to read. By default, all those that nothing else uses.
@@ -115,6 +123,8 @@ class Columns(Adapter):
         self.keywords_ = {name: _keywords(tally.counts) for name, tally in tallies.items() if name not in numeric}
         self.wordy_ = [name for name in self.keywords_ if tallies[name].words and not tallies[name].numbers]
         self.seen_: dict[str, np.ndarray] = {}  # filled as the training file is read
+        needs_doubles = bool(self.dates_) or any(tally.is_beyond_float32 for tally in numeric.values())
+        self.is_compact_ = sum(tally.cells for tally in numeric.values()) > MOST_DOUBLES and not needs_doubles
 
     def _find_dates_and_codes(self, table: Table, tallies: dict[str, _Tally], named_dates: list[str]) -> set[str]:
         """Settle the columns of dates, and return those of long codes. Only likely ones are read again, whole."""
@@ -136,7 +146,7 @@ class Columns(Adapter):
         return codes
 
     def set_state(self, state: Mapping[str, Any]) -> None:
-        lacking: dict[str, Any] = {"dates_": {}, "unix_": {}, "seen_": {}}  # in a run of format 1
+        lacking: dict[str, Any] = {"dates_": {}, "unix_": {}, "seen_": {}, "is_compact_": False}  # in earlier runs
         super().set_state((lacking | dict(state)) if state else state)
 
     def read(self, source: Source) -> View:
@@ -194,7 +204,8 @@ class Columns(Adapter):
                 *(column[start : start + len(values)] for column in dates),
             ]
             start += len(values)
-            yield np.column_stack([values, *others]) if others else values
+            values = np.column_stack([values, *others]) if others else values
+            yield values.astype(np.float32) if self.is_compact_ else values
 
     def _codes(self, table: Table, vocabularies: dict[str, dict[str, int]]) -> Iterator[np.ndarray]:
         """Successive (rows, columns) codes, adding new categories to the vocabularies."""

@@ -23,6 +23,7 @@ from framework.data.reading.cells import as_text, parse_numbers
 from framework.data.reading.dialect import estimate_lines, find_layout, open_bytes
 from framework.data.reading.limits import MOST_COLUMNS, MOST_LINE_BYTES, check_cells, check_memory
 from framework.data.reading.quoting import quotes_fields
+from framework.data.reading.remembered import LARGE_FILE_BYTES, remembered_text
 from framework.errors import MedalkitError, listing, suggest
 from framework.files import atomic
 from framework.fingerprints import file_stamp
@@ -157,6 +158,11 @@ class CsvTable(Table):
             super().__init__(str(path), self.layout.names, file_stamp(path))
         self.comma_is_decimal = self.layout.comma_is_decimal
         self._fields = [name or f"Unnamed: {number}" for number, name in enumerate(self.layout.names)]
+
+    def text(self, columns: Sequence[str]) -> pd.DataFrame:
+        if not columns or self.path.stat().st_size < LARGE_FILE_BYTES:
+            return super().text(columns)
+        return remembered_text(self.stamp, list(map(self.find, columns)), super().text).set_axis(list(columns), axis=1)
 
     def _chunks(self, columns: list[str]) -> Iterator[pa.Table]:
         start = 0

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from framework.devices import sent_to
 from framework.errors import MedalkitError, suggest
 from framework.features.augmentation import Augmentation
 from framework.models.batch import Batch, Padded
@@ -121,7 +122,7 @@ class RotateVectors(SignalAugmentation):
         if values.shape[2] % 3 or len(self.degrees) != 3:
             raise MedalkitError(f"rotate_vectors needs 3 degrees, and channels in threes, not {values.shape[2]}.")
         angles = torch.randn(len(values), 1, 3) * torch.tensor(self.degrees) * (math.pi / 180)
-        turns = torch.linalg.cross(angles, torch.eye(3)[None]).matrix_exp().to(values)
+        turns = sent_to(torch.linalg.cross(angles, torch.eye(3)[None]).matrix_exp().to(values.dtype), values.device)
         if self.per_group:
             turns = turns[groups.unique(return_inverse=True)[1]]
         return (values.reshape(len(values), -1, 3) @ turns).reshape(values.shape)

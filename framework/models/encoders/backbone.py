@@ -1,5 +1,6 @@
 """Any timm model as an encoder."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,7 @@ class Backbone(Encoder):
         pretrained: Whether to download the published weights and start from them.
         weights: A file of weights to start from instead, whatever `pretrained` says.
         options: Further arguments for `timm.create_model`, such as `drop_path_rate` or `img_size`.
+        fp16: Whether it predicts in fp16 on CUDA, which keeps three digits. A batch that overflows is redone in fp32.
     """
 
     accepts = ("image",)
@@ -37,9 +39,10 @@ class Backbone(Encoder):
         pretrained: bool = True,
         weights: ExistingFile | None = None,
         options: dict[str, Any] | None = None,
+        fp16: bool = True,
     ) -> None:
         super().__init__()
-        self.name, self.pretrained, self.weights = name, pretrained, weights
+        self.name, self.pretrained, self.weights, self.fp16 = name, pretrained, weights, fp16
         self.architecture, published = architecture(name)
         if len(shape) != 3:
             raise MedalkitError(f"timm encodes images, not a view of shape {shape}. Try mlp or small_cnn.")
@@ -77,4 +80,12 @@ class Backbone(Encoder):
         if self.input_size not in (None, images.shape[2:]):
             shrinks = any(side > wanted for side, wanted in zip(images.shape[2:], self.input_size or (), strict=True))
             images = nn.functional.interpolate(images, self.input_size, mode="bilinear", antialias=shrinks)
-        return Padded(self.model(images.contiguous(memory_format=torch.channels_last)))
+        return Padded(self._features(self.model, images.contiguous(memory_format=torch.channels_last)))
+
+    def _features(self, encode: Callable[[Tensor], Tensor], images: Tensor) -> Tensor:
+        if self.fp16 and images.is_cuda and not self.training:
+            with torch.autocast("cuda", torch.float16):
+                features = encode(images)
+            if features.isfinite().all():
+                return features.float()
+        return encode(images)

@@ -37,8 +37,9 @@ class SequenceImage(Backbone):
         pretrained: bool = True,
         weights: ExistingFile | None = None,
         options: dict[str, Any] | None = None,
+        fp16: bool = True,
     ) -> None:
-        super().__init__((1, *size), name, pretrained, weights, options)
+        super().__init__((1, *size), name, pretrained, weights, options, fp16)
         if not hasattr(self.model, "forward_intermediates"):
             raise MedalkitError(
                 f"timm's {name!r} does not give its stages' maps. Try a ConvNeXt, EfficientNet or ResNet."
@@ -53,7 +54,10 @@ class SequenceImage(Backbone):
         with torch.autocast(resampled.device.type, enabled=False):
             image = functional.interpolate(resampled[:, None], self.size, mode="bilinear", antialias=narrows)
         channels_last = image[:, 0, :, :, None].permute(0, 3, 1, 2)
-        maps = self.model.forward_intermediates(channels_last, indices=self.stages, intermediates_only=True)
-        scales = [functional.interpolate(stage.mean(dim=3).float(), self.steps, mode="linear") for stage in maps]
-        features = torch.cat(scales, dim=1).mT
+        features = self._features(self._per_step, channels_last)
         return Padded(features, torch.ones_like(features[..., 0], dtype=torch.bool))
+
+    def _per_step(self, images: torch.Tensor) -> torch.Tensor:
+        maps = self.model.forward_intermediates(images, indices=self.stages, intermediates_only=True)
+        scales = [functional.interpolate(stage.mean(dim=3).float(), self.steps, mode="linear") for stage in maps]
+        return torch.cat(scales, dim=1).mT

@@ -98,7 +98,9 @@ class SequenceNetwork(Network):
             raise MedalkitError("This member looks across a group's rows, so the test needs the group's column too.")
         read = self.reader(task.unlabelled(), self._ready_to_predict(context))
         batches = self.sampler.prediction(task, self.batch_size)
-        parts = [torch.stack([graph.embed(one)[0] for one in self.variants(read(rows))]).mean(0) for rows in batches]
+        parts = [
+            torch.stack([graph.embed(one)[0] for one in self.variants(batch)]).mean(0) for batch in read.each(batches)
+        ]
         embeddings = torch.cat(parts)[np.argsort(np.concatenate(batches))]
         if self.look_ahead and context.memory is None:
             related = graph.context(embeddings, read.groups)

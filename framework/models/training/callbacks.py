@@ -9,10 +9,9 @@ from typing import Any
 
 import torch
 from lightning import Callback, LightningModule, Trainer
-from lightning.pytorch.callbacks import Checkpoint, WeightAveraging
+from lightning.pytorch.callbacks import Checkpoint
 from lightning.pytorch.utilities.exceptions import SIGTERMException
 from torch import Tensor
-from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 from framework.errors import MedalkitError
 from framework.files import atomic
@@ -20,15 +19,41 @@ from framework.files import atomic
 SECONDS_BETWEEN_CHECKPOINTS = 20.0
 
 
-def moving_average(decay: float) -> Callback:
-    """An exponential average whose decay warms up, so that a short run forgets its random start."""
+class MovingAverage(Callback):
+    """An exponential average of the weights, whose decay warms up, so that a short run forgets its random start.
 
-    def update(averages: list[Tensor], current: list[Tensor], updates: Tensor) -> None:
-        count = int(updates)
-        kept = min(decay, (1 + count) / (10 + count)) if averages[0].is_floating_point() else 0  # counters are copied
-        get_ema_multi_avg_fn(kept)(averages, current, updates)
+    Lightning's own keeps its count of updates in a tensor, and so waits for the device at every step.
+    """
 
-    return WeightAveraging(multi_avg_fn=update)
+    def __init__(self, decay: float) -> None:
+        self.decay, self.steps = decay, 0
+        self.averages: list[Tensor] = []
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"steps": self.steps, "averages": self.averages}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.steps, self.averages = state["steps"], state["averages"]
+
+    def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
+        self.averages = [average.to(module.device) for average in self.averages]
+
+    def on_train_batch_end(self, trainer: Trainer, module: LightningModule, *_: Any) -> None:
+        if trainer.global_step == self.steps:  # the batch was only accumulated
+            return
+        if self.averages:
+            kept = min(self.decay, (1 + self.steps) / (10 + self.steps))
+            torch._foreach_lerp_(self.averages, _weights(module), 1 - kept)
+        else:
+            self.averages = [weight.clone() for weight in _weights(module)]
+        self.steps = trainer.global_step
+
+    def on_train_end(self, trainer: Trainer, module: LightningModule) -> None:
+        torch._foreach_copy_(_weights(module), self.averages)
+
+
+def _weights(module: LightningModule) -> list[Tensor]:
+    return [tensor.detach() for tensor in (*module.parameters(), *module.buffers()) if tensor.is_floating_point()]
 
 
 class Monitor(Callback):

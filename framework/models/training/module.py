@@ -5,6 +5,7 @@ from typing import Any
 import lightning
 import torch
 from torch import Tensor
+from torch.nn.utils import clip_grads_with_norm_, get_total_norm
 
 from framework.models.batch import Batch
 from framework.models.graph import Graph
@@ -60,6 +61,8 @@ class TrainingModule(lightning.LightningModule):
     def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
         """Lightning's own clipping refuses fused optimisers, whose gradients may still carry the fp16 scale."""
         if self.settings.clip_norm is not None:
-            scale = 1.0 if self.scaler is None else self.scaler.get_scale()
             parameters = [parameter for group in optimizer.param_groups for parameter in group["params"]]
-            torch.nn.utils.clip_grad_norm_(parameters, self.settings.clip_norm * scale)
+            norm = get_total_norm([parameter.grad for parameter in parameters if parameter.grad is not None])
+            if self.scaler:  # reading its scale as a number would wait for the device
+                norm = norm / self.scaler.scale(torch.ones_like(norm))
+            clip_grads_with_norm_(parameters, self.settings.clip_norm, norm)

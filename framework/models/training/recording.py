@@ -3,6 +3,7 @@
 A small network's kernels end sooner than Python can launch the next. A replay launches them all at once.
 """
 
+import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
@@ -15,7 +16,7 @@ from framework.models.graph import Graph
 
 STEPS_MULTIPLE = 32  # sequences are padded up to this, so that few shapes occur
 MOST_RECORDINGS = 16
-MOST_MEMORY = 0.25  # of the device's; recordings hold a second copy of the activations
+MOST_MEMORY = 0.25  # of what this process could have; recordings hold a second copy of the activations
 
 Shapes = tuple[torch.Size, ...]
 
@@ -25,6 +26,7 @@ def is_recordable(graph: Graph) -> bool:
     return all(
         type(layer).__module__.startswith(("torch.nn.", "framework."))
         and not getattr(layer, "branches_on_values", False)
+        and not getattr(layer, "own_loss", None)
         for layer in graph.modules()
     )
 
@@ -45,11 +47,17 @@ class Recording:
     inputs: list[Tensor]
     outcome: Outcome
 
+    def replay(self, inputs: list[Tensor]) -> Outcome:
+        for place, tensor in zip(self.inputs, inputs, strict=True):
+            place.copy_(tensor)
+        self.kernels.replay()
+        return self.outcome
+
 
 class RecordedPasses:
     """The first batch of a shape runs as usual, which lets cuDNN choose its kernels, and the second is recorded.
 
-    `scaled` multiplies the loss for fp16.
+    A pass that waits for the device cannot be recorded, so the first is watched. `scaled` multiplies the loss for fp16.
     """
 
     def __init__(self, graph: Graph, scaled: Callable[[Tensor], Tensor]) -> None:
@@ -57,20 +65,23 @@ class RecordedPasses:
         self.seen: set[Shapes] = set()
         self.recordings: dict[Shapes, Recording] = {}
         self.pool = torch.cuda.graph_pool_handle()
+        self.waits_for_device = False
 
     def forward(self, batch: Batch) -> Tensor:
         """Both passes. The loss, like the gradients, is valid until the next call."""
         batch = replace(batch, views=_padded(batch.views), labels=_padded(batch.labels))
         tensors = _tensors(batch)
         shapes = tuple(tensor.shape for tensor in tensors)
-        if shapes in self.seen and shapes not in self.recordings and self._has_room(batch.weights.device):
+        if shapes in self.recordings:
+            self.outcome = self.recordings[shapes].replay(tensors)
+        elif self.waits_for_device or not self._has_room(batch.weights.device):
+            self.outcome = self._run(batch)
+        elif shapes in self.seen:
             self.recordings[shapes] = self._record(batch)
-        self.seen.add(shapes)
-        if recording := self.recordings.get(shapes):
-            for place, tensor in zip(recording.inputs, tensors, strict=True):
-                place.copy_(tensor)
-            recording.kernels.replay()
-        self.outcome = recording.outcome if recording else self._run(batch)
+            self.outcome = self.recordings[shapes].replay(tensors)
+        else:
+            self.seen.add(shapes)
+            self.outcome = self._run_watched(batch)
         return self.outcome.loss
 
     def backward(self) -> None:
@@ -86,6 +97,17 @@ class RecordedPasses:
             self.scaled(loss).backward()
         return Outcome(loss.detach(), [parameter.grad for parameter in self.parameters])
 
+    def _run_watched(self, batch: Batch) -> Outcome:
+        mode = torch.cuda.get_sync_debug_mode()
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            torch.cuda.set_sync_debug_mode("warn")
+            try:
+                outcome = self._run(batch)
+            finally:
+                torch.cuda.set_sync_debug_mode(mode)
+        self.waits_for_device = any("called a synchronizing" in str(warning.message) for warning in caught)
+        return outcome
+
     def _record(self, batch: Batch) -> Recording:
         kernels, batch = torch.cuda.CUDAGraph(), _copied(batch)
         # Another thread may be pinning the next batch.
@@ -94,8 +116,10 @@ class RecordedPasses:
         return Recording(kernels, _tensors(batch), outcome)
 
     def _has_room(self, device: torch.device) -> bool:
-        memory = torch.cuda.get_device_properties(device).total_memory
-        return len(self.recordings) < MOST_RECORDINGS and torch.cuda.memory_reserved(device) < MOST_MEMORY * memory
+        if len(self.recordings) >= MOST_RECORDINGS:
+            return False
+        held, (free, _) = torch.cuda.memory_reserved(device), torch.cuda.mem_get_info(device)
+        return held < MOST_MEMORY * (held + free)
 
 
 def _padded(parts: Mapping[str, Padded]) -> dict[str, Padded]:

@@ -18,7 +18,7 @@ from framework.models.batch import Batch
 from framework.models.inputs import BatchReader
 from framework.models.member import Context
 from framework.models.network import Network
-from framework.models.training.callbacks import EpochCheckpoint, Monitor, moving_average
+from framework.models.training.callbacks import EpochCheckpoint, Monitor, MovingAverage
 from framework.models.training.distributed import Rank, ranks
 from framework.models.training.memory import keep_freed_memory
 from framework.models.training.module import TrainingModule
@@ -72,7 +72,7 @@ def _fit(network: Network, task: Task, context: Context, device: torch.device, r
         keep_freed_memory()
     checkpoint = None if context.scratch is None else context.scratch / "last.ckpt"
     callbacks = [Monitor(context.progress, context.log), *network.callbacks()]
-    callbacks += [moving_average(network.ema)] if network.ema else []
+    callbacks += [MovingAverage(network.ema)] if network.ema else []
     callbacks += [EpochCheckpoint(checkpoint)] if checkpoint else []
 
     logging.getLogger("lightning.pytorch").setLevel(logging.ERROR)

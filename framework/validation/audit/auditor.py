@@ -12,10 +12,11 @@ from framework.validation.audit.keys import NEW, Key
 from framework.validation.audit.order import side_of_test
 from framework.validation.audit.points import as_points
 from framework.validation.audit.rows import Rows
+from framework.validation.audit.screening import sampled_rows, telling_sources
 from framework.validation.audit.structure import Structure, find_structure
 
 FEWEST_ROWS = 10
-MOST_POINTS = 2_000_000
+MOST_ROWS = 2_000_000  # of training and test together; beyond, columns are screened and rows are not compared as points
 
 
 class Auditor:
@@ -25,6 +26,7 @@ class Auditor:
         self.rows, self.cv, self.task = rows, cv, rows.scored
         self.is_possible = len(self.task) >= FEWEST_ROWS and len(rows.test) > 0 and bool(self.task.labels)
         self.chooses = self.is_possible and may_choose and cv.kind == "auto"
+        self._is_large = len(self.task) + len(rows.test) > MOST_ROWS
 
     def guide(self) -> pd.DataFrame:
         """For `CrossValidation.make`. It has no columns if the usual folds are right."""
@@ -63,7 +65,11 @@ class Auditor:
 
     @cached_property
     def _columns(self) -> list[Column]:
-        return with_time(self.rows.columns(), self.task.time)
+        sources = None
+        if self._is_large:
+            sample = self.rows.columns(sampled_rows(len(self.task), len(self.rows.test)))
+            sources = telling_sources(with_time(sample, self.task.time))
+        return with_time(self.rows.columns(sources=sources), self.task.time)
 
     @cached_property
     def _structure(self) -> Structure:
@@ -90,4 +96,4 @@ class Auditor:
     @cached_property
     def _points(self) -> np.ndarray | None:
         views = [(self.task.view(name), self.rows.test.view(name)) for name in self.rows.views]
-        return as_points(self._descriptions, views) if len(self.task) + len(self.rows.test) <= MOST_POINTS else None
+        return None if self._is_large else as_points(self._descriptions, views)

@@ -139,9 +139,3 @@ def with_time(columns: list[Column], name: str | None) -> list[Column]:
     """The columns, of which the one that the user has named as the time counts as that, whatever it looks like."""
     named = [column for column in columns if name and column.name.casefold() == name.casefold()]
     return [replace(column, is_named_time=True) if column in named else column for column in columns]
-
-
-def within(column: Column, rows: np.ndarray) -> Column:
-    """The column for only the training rows in this mask."""
-    values = np.concatenate([column.train[rows], column.test])
-    return column if rows.all() else replace(column, values=values, training_rows=int(rows.sum()))

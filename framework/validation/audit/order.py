@@ -60,7 +60,7 @@ class Order:
 
     def timeline(self) -> Timeline | None:
         """Dates always count as time. Other numbers do if the labels drift along them."""
-        sides = {column: side for column in self._clocks() if (side := side_of_test(column))}
+        sides = {column: side for column in possible_clocks(self.columns) if (side := side_of_test(column))}
         found = (Timeline(column, side * column.train, is_backward=side < 0) for column, side in sides.items())
         for timeline in sorted(
             found, key=lambda item: (not item.column.is_named_time, not item.column.is_time, -_share_later(item))
@@ -71,8 +71,8 @@ class Order:
 
     def stretches(self, folds: int) -> tuple[Column, np.ndarray] | None:
         """If the test lies in stretches between the training times: the column, and blocks as long as those."""
-        for column in self._clocks():
-            blocks = _blocks(column, folds)
+        for column in possible_clocks(self.columns):
+            blocks = stretch_blocks(column, folds)
             if blocks is not None and (column.is_time or self._is_time_like(column, column.train)):
                 return column, blocks
         return None
@@ -91,24 +91,15 @@ class Order:
         clock = timeline and timeline.column
         return [column for column in self.columns if column is not clock and is_counter(column)]
 
-    def _clocks(self) -> list[Column]:
-        """The columns that could hold a time, dates first."""
-        usable = [
-            column
-            for column in self.columns
-            if column.kind != "name"
-            and (column.is_time or not column.is_id)
-            and column.distinct >= FEWEST_TIMES
-            and np.isnan(column.train).mean() <= MOST_MISSING
-        ]
-        return sorted(usable, key=lambda column: (not column.is_time, -column.distinct))
-
     def _timelines_by_series(self) -> Iterator[Timeline]:
         """For a test that holds the last rows of each store or user, which may end at different times."""
-        clocks = [column for column in self._clocks() if column.is_time or (column.is_whole and _is_later(column))]
-        keys = [column for column in self.columns if column.is_whole and 1 < column.distinct <= len(self.labels) / 3]
+        clocks = [
+            column
+            for column in possible_clocks(self.columns)
+            if column.is_time or (column.is_whole and is_later(column))
+        ]
         for clock in clocks[:MOST_SERIES_CLOCKS]:
-            for series in sorted(keys, key=lambda column: -column.distinct)[:MOST_SERIES_KEYS]:
+            for series in possible_series(self.columns, len(self.labels) / 3):
                 by_series = pd.Series(clock.train).groupby(series.train)
                 last = by_series.max().reindex(series.test).to_numpy()
                 chance = series.distinct / len(self.labels)
@@ -139,10 +130,29 @@ class Order:
     def _is_sorted_by_content(self, counter: Column) -> bool:
         """Whether the rows were sorted by the label, or by a column that the test spreads over, and then numbered."""
         order = np.argsort(counter.train, kind="stable")
-        if any(_is_sorted(labels[order]) for labels in self.labels.T):
+        if any(is_sorted(labels[order]) for labels in self.labels.T):
             return True
-        others = (other for other in self.columns if other is not counter and _is_sorted(other.train[order]))
+        others = (other for other in self.columns if other is not counter and is_sorted(other.train[order]))
         return _is_unique(counter) and any(_recurs(other, other.train[order[: len(order) // 2]]) for other in others)
+
+
+def possible_clocks(columns: Sequence[Column]) -> list[Column]:
+    """The columns that could hold a time, dates first."""
+    usable = [
+        column
+        for column in columns
+        if column.kind != "name"
+        and (column.is_time or not column.is_id)
+        and column.distinct >= FEWEST_TIMES
+        and np.isnan(column.train).mean() <= MOST_MISSING
+    ]
+    return sorted(usable, key=lambda column: (not column.is_time, -column.distinct))
+
+
+def possible_series(columns: Sequence[Column], most_values: float) -> list[Column]:
+    """The columns that could name a store or a user, the finest first."""
+    keys = [column for column in columns if column.is_whole and 1 < column.distinct <= most_values]
+    return sorted(keys, key=lambda column: -column.distinct)[:MOST_SERIES_KEYS]
 
 
 def is_short(groups: np.ndarray, times: np.ndarray) -> bool:
@@ -166,7 +176,7 @@ def _share_later(timeline: Timeline) -> float:
     return round(max(shares_beyond(timeline.column.test, timeline.column.train)), 1)
 
 
-def _is_later(column: Column) -> bool:
+def is_later(column: Column) -> bool:
     middle = np.nanmedian(column.train)
     return exceeds((column.test > middle).mean(), len(column.test), (column.train > middle).mean(), len(column.train))
 
@@ -189,7 +199,7 @@ def _is_monotone(values: np.ndarray) -> bool:
     return bool(min((steps < 0).sum(), (steps > 0).sum()) <= 0.01 * (steps != 0).sum())
 
 
-def _is_sorted(values: np.ndarray) -> bool:
+def is_sorted(values: np.ndarray) -> bool:
     """Whether values rise or fall throughout, or each value's rows stand together in one or two places."""
     values = values[~np.isnan(values)]
     distinct = len(pd.unique(values))
@@ -219,7 +229,7 @@ def _drifts(signals: np.ndarray, times: np.ndarray) -> bool:
     return False
 
 
-def _blocks(column: Column, folds: int) -> np.ndarray | None:
+def stretch_blocks(column: Column, folds: int) -> np.ndarray | None:
     """(training rows,) or None if the test's times are scattered among the training times, as chance would have it."""
     if Key.of(column).seen_in_test > 0.5:
         return None

@@ -1,10 +1,11 @@
 """Gathers what the audit may look at: everything about the training and test rows but the test's labels."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from framework.data.competition import Origins
@@ -12,10 +13,13 @@ from framework.data.long_format import LongTable
 from framework.data.reading.tables import Table
 from framework.data.task import Task
 from framework.data.views import TableView
-from framework.validation.audit.columns import Column, frame_columns, number_column, text_columns, within
+from framework.validation.audit.columns import Column, frame_columns, number_column, text_columns
 
 MOST_COLUMNS_READ = 200  # of those that no view has parsed already
 MOST_COLUMNS = 500
+
+Positions = tuple[np.ndarray | slice, np.ndarray | slice]  # among the scored rows, and among the test's
+EVERY_ROW = slice(None), slice(None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,36 +51,48 @@ class Rows:
     def features(self) -> set[str]:
         return {name for train, _ in self._tables() for name in train.numeric}
 
-    def columns(self) -> list[Column]:
-        """In the file's order, whichever views hold them, so that experiments on one data set get the same folds."""
-        parsed, origins = list(self._parsed()), self.origins
+    def columns(self, rows: Positions = EVERY_ROW, sources: Collection[str] | None = None) -> list[Column]:
+        """In the file's order, whichever views hold them, so that experiments on one data set get the same folds.
+
+        They have only these `rows` and, if `sources` are given, come only from those columns of the file.
+        """
+
+        def is_wanted(name: str) -> bool:
+            return sources is None or name in sources
+
+        def of_text(*sides: pd.DataFrame, id: str | None = None) -> list[Column]:
+            names = [name for name in sides[0] if name in sides[1] and is_wanted(str(name))]
+            return frame_columns(sides[0][names].iloc[rows[0]], sides[1][names].iloc[rows[1]], id) if names else []
+
+        parsed, origins = list(self._parsed(rows, is_wanted)), self.origins
         if origins is None:
             train, test = (task.rows.select_dtypes(exclude=["number", "bool"]) for task in (self.scored, self.test))
-            return [*frame_columns(train.astype("string"), test.astype("string")), *parsed][:MOST_COLUMNS]
+            return [*of_text(train.astype("string"), test.astype("string")), *parsed][:MOST_COLUMNS]
         names = [name for name in origins.train.columns if name in origins.test][:MOST_COLUMNS]
         id = origins.id and origins.train.find(origins.id)
         parsed = [column for column in parsed if column.source in names and column.source != id]
         known = {column.source for column in parsed}
-        unread = [name for name in names if name not in known][:MOST_COLUMNS_READ]
+        unread = [name for name in names if name not in known and is_wanted(name)][:MOST_COLUMNS_READ]
+        unread += [id] if unread and id in names and not is_wanted(id) else []  # it puts the cells in the rows' order
         train, test = _cells(origins.train, unread, id, self.scored), _cells(origins.test, unread, id, self.test)
         places = {name: number for number, name in enumerate(names)}
-        return sorted([*frame_columns(train, test, id), *parsed], key=lambda column: places.get(column.source, 0))
+        return sorted([*of_text(train, test, id=id), *parsed], key=lambda column: places.get(column.source, 0))
 
     def _tables(self) -> Iterator[tuple[TableView, TableView]]:
         for name, train in self.train.views.items():
             if isinstance(train, TableView) and isinstance(test := self.test.views.get(name), TableView):
                 yield train, test
 
-    def _parsed(self) -> Iterator[Column]:
-        for sides in self._tables():
-            for number, name in enumerate(sides[0].numeric[:MOST_COLUMNS]):
-                if sides[1].numeric[number : number + 1] == [name]:
-                    yield within(
-                        number_column(name, *(view.numbers[:, number] for view in sides)), ~self.train.is_extra
-                    )
-            for name in [name for name in sides[0].categories if name in sides[1].categories][:MOST_COLUMNS]:
-                train, test = (_categories(view, name) for view in sides)
-                yield from text_columns(name, train[~self.train.is_extra], test)
+    def _parsed(self, rows: Positions, is_wanted: Callable[[str], bool]) -> Iterator[Column]:
+        own, theirs = np.flatnonzero(~self.train.is_extra)[rows[0]] if self.train.extra else rows[0], rows[1]
+        for train, test in self._tables():
+            for number, name in enumerate(train.numeric[:MOST_COLUMNS]):
+                if test.numeric[number : number + 1] == [name] and is_wanted(name):
+                    yield number_column(name, train.numbers[own, number], test.numbers[theirs, number])
+            for name in filter(
+                is_wanted, [name for name in train.categories if name in test.categories][:MOST_COLUMNS]
+            ):
+                yield from text_columns(name, _categories(train, name, own), _categories(test, name, theirs))
 
 
 def _cells(table: Table, columns: list[str], id: str | None, task: Task) -> pd.DataFrame:
@@ -85,11 +101,12 @@ def _cells(table: Table, columns: list[str], id: str | None, task: Task) -> pd.D
     cells = read(columns) if columns else pd.DataFrame()
     if id not in cells:
         return cells if len(cells) == len(task) else pd.DataFrame()
-    if (ids := pd.Index(cells[id], dtype=object)).equals(task.ids):
+    if pd.Index(cells[id]).equals(task.ids.astype(cells[id].dtype)):  # text takes far less memory in Arrow
         return cells
+    ids = pd.Index(cells[id], dtype=object)
     return cells.iloc[ids.get_indexer(task.ids)] if ids.is_unique and task.ids.isin(ids).all() else pd.DataFrame()
 
 
-def _categories(view: TableView, name: str) -> pd.Series:
-    codes = view.codes[:, list(view.categories).index(name)]
+def _categories(view: TableView, name: str, rows: np.ndarray | slice) -> pd.Series:
+    codes = view.codes[rows, list(view.categories).index(name)]
     return pd.Series(pd.Categorical.from_codes(codes, view.categories[name]))

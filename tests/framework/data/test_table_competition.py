@@ -110,11 +110,11 @@ def test_ids_and_labels_come_back_as_written_from_every_command(frames, tmp_path
         ("test", "subject", "8.", "data row 6, column 'subject' differs from the group '8'"),
         ("test", "x", "high", "data row 6, column 'x': 'high'"),
         ("extra", "x", "high", "data row 6, column 'x': 'high'"),
-        ("extra", "label", "", "data row 6, column 'label' is empty"),
     ],
 )
 def test_a_faulty_cell_is_named_with_its_file(frames, tmp_path, name, column, value, message):
-    frames["extra"] = frames["train"]
+    frames["extra"] = frames["train"].assign(x=frames["train"]["x"] + 1, constant=2)
+    frames["extra"].loc[0, "label"] = ""  # it is left out, and the rows keep their numbers
     frames[name] = frames[name].astype(str).reset_index(drop=True)
     frames[name].loc[5, column] = value
     with pytest.raises(MedalkitError, match=rf"{name}\.csv, {message}"):

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -55,3 +58,12 @@ def test_estimators_that_hold_functions_and_helpers_are_trusted(task, tmp_path, 
     member.save(tmp_path)
     loaded.load(tmp_path)
     pd.testing.assert_frame_equal(loaded.predict(task, Context())["y"], member.predict(task, Context())["y"])
+
+
+@pytest.mark.slow
+def test_storing_an_estimator_does_not_import_torch(tmp_path):
+    script = (
+        "import sys; from framework.models.estimator_files import save_estimators; save_estimators(sys.argv[1], [1]); "
+        "assert 'torch' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", script, tmp_path / "models.skops"], check=True)

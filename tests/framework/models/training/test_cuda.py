@@ -1,12 +1,15 @@
-"""Recorded passes. What needs a CUDA device is skipped without one."""
+"""Recorded passes, and the rest that differs on CUDA. What needs such a device is skipped without one."""
 
 from functools import partial
 
 import numpy as np
 import pytest
+import timm
 import torch
 
-from framework.data.views import SequenceView
+from framework.data.adapters.base import Source
+from framework.data.views import ArrayView, SequenceView
+from framework.features import frozen
 from framework.models import inputs
 from framework.models.encoders.cnn import SmallCNN
 from framework.models.encoders.mlp import MLP
@@ -97,8 +100,45 @@ def test_a_resumed_job_draws_the_same_dropout_as_an_unbroken_one(task, tmp_path,
 @needs_cuda
 def test_prefetched_batches_equal_those_kept_on_the_device(task, replays, monkeypatch):
     kept = probabilities(task, "stems")
-    monkeypatch.setattr(inputs, "_values_kept_on", lambda device: 0)
+    monkeypatch.setattr(inputs, "MOST_BYTES_ON_GPU", 0)
     np.testing.assert_allclose(probabilities(task, "stems"), kept, atol=1e-3)
+
+
+@needs_cuda
+def test_a_pass_that_waits_for_the_device_is_not_recorded(task, replays, monkeypatch):
+    usual, forward = probabilities(task, "mlp"), MLP.forward
+    monkeypatch.setattr(MLP, "forward", lambda mlp, view: forward(mlp, view) if view.values.any() else None)
+    replays.clear()
+    np.testing.assert_allclose(probabilities(task, "mlp"), usual, atol=1e-4)
+    assert not replays
+
+
+@needs_cuda
+def test_averaging_and_clipping_in_fp16_do_not_wait_for_the_device(task):
+    def watch_part_of_the_last_epoch(share):
+        torch.cuda.set_sync_debug_mode("error" if 0.8 < share < 0.95 else "default")
+
+    try:
+        found = probabilities(task, "cnn", precision="fp16", context={"progress": watch_part_of_the_last_epoch})
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+    np.testing.assert_allclose(found, probabilities(task, "cnn", "cpu"), atol=0.05)
+
+
+@needs_cuda
+@pytest.mark.parametrize("scale", [1, 1e6], ids=["in fp16", "overflowing"])
+def test_frozen_features_are_those_of_the_cpu(scale, tmp_path, monkeypatch):
+    torch.save(timm.create_model("test_resnet").state_dict(), tmp_path / "weights.pth")
+    images = scale * np.random.default_rng(0).random((50, 3, 32, 32), dtype=np.float32)
+    monkeypatch.setattr(frozen, "VALUES_PER_CUDA_CHUNK", images[:7].size)
+
+    def features(device):
+        adapter = frozen.FrozenBackbone(source="image", name="test_resnet", weights=str(tmp_path / "weights.pth"))
+        adapter.fit(source := Source(None, views={"image": ArrayView(images)}, device=device))
+        return adapter.read(source).read()
+
+    expected = features("cpu")
+    np.testing.assert_allclose(features("cuda"), expected, atol=5e-3 * np.abs(expected).max())
 
 
 @pytest.mark.parametrize("name", ["cnn", "strided", "grids"])
@@ -126,3 +166,5 @@ def test_only_known_layers_are_recorded(task, view, encoder, expected):
     network = Network(encoders={view: encoder})
     network.check(task)
     assert recording.is_recordable(network.graph) == expected
+    network.graph.heads["y"].own_loss = "my_losses.focal"
+    assert not recording.is_recordable(network.graph)

@@ -1,0 +1,1 @@
+"""The arena: `auto` beside its peers, on real data."""

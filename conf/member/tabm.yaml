@@ -1,0 +1,16 @@
+_target_: tabm
+views: null
+features: []
+epochs: 15
+patience: null
+k: 8
+width: 128
+depth: 2
+dropout: 0.1
+learning_rate: 5e-3
+weight_decay: 1e-2
+batch_size: 256
+embedding_size: 8
+bins: 32
+loss: mse
+class_weight: null

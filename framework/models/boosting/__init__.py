@@ -1,0 +1,1 @@
+"""Gradient-boosted trees. Each library is imported only where it runs, since on macOS some cannot share with torch."""

@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 
 .PHONY: install demo test test-slow test-oldest bench reference
@@ -18,9 +18,9 @@ test: .venv/installed-dev
 test-slow: .venv/installed-dev
 	$(BIN)/pytest -n 2 -m slow
 
-# Needs Python 3.11, as the oldest versions have no wheels for later ones.
+# On Kaggle's Python, as the oldest versions have no wheels for later ones.
 test-oldest:
-	$(PYTHON) -m venv .venv/oldest
+	python3.12 -m venv .venv/oldest
 	grep -vE '^requires|darwin' pyproject.toml | grep -oE '"[a-z0-9-]+>=[0-9.]+' | sed 's/"//; s/>=/==/' > .venv/oldest/versions.txt
 	.venv/oldest/bin/pip install -c .venv/oldest/versions.txt -e '.[dev]'
 	.venv/oldest/bin/pytest -n 2 $(ARGS)

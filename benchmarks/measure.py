@@ -8,12 +8,10 @@ import tracemalloc
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
-
-Returned = TypeVar("Returned")
 
 
 @dataclass(frozen=True)
@@ -24,7 +22,7 @@ class Process:
     output: str
 
 
-def timed(function: Callable[[], Returned], repeats: int = 1) -> tuple[float, Returned]:
+def timed[Returned](function: Callable[[], Returned], repeats: int = 1) -> tuple[float, Returned]:
     """The best of `repeats` calls, or the only one if it takes over half a second."""
     times: list[float] = []
     while len(times) < repeats and min(times, default=0) < 0.5:

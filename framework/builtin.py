@@ -48,7 +48,7 @@ plugin = Plugin(
         "member": {
             "network": "framework.models.network.Network",
             "sequence_network": "framework.models.sequences.network.SequenceNetwork",
-            "lightgbm": "framework.models.trees.LightGBM",
+            "lightgbm": "framework.models.boosting.lightgbm.LightGBM",
             "xgboost": "framework.models.boosting.xgboost.XGBoost",
             "catboost": "framework.models.boosting.catboost.CatBoost",
             "tabm": "framework.models.tabm.TabM",

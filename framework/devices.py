@@ -6,7 +6,6 @@ import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 import numpy as np
 import torch
@@ -15,8 +14,6 @@ from framework.errors import MedalkitError
 from framework.threads import is_clashing_library_loaded
 
 BATCHES_AHEAD = 2
-
-Read = TypeVar("Read")
 
 
 def choose_device(name: str = "auto", count: int = 1) -> torch.device:
@@ -89,7 +86,7 @@ def choose_precision(device: torch.device, name: str = "auto") -> str:
     return "bf16" if device.type == "cpu" and torch.cpu._is_avx512_bf16_supported() else "fp32"
 
 
-def read_ahead(read: Callable[[np.ndarray], Read], batches: Sequence[np.ndarray]) -> Iterator[Read]:
+def read_ahead[Read](read: Callable[[np.ndarray], Read], batches: Sequence[np.ndarray]) -> Iterator[Read]:
     """What `read` makes of each batch of positions. While the device works on one, a thread reads the next."""
     with ThreadPoolExecutor(1) as reader:
         ahead = deque(reader.submit(read, positions) for positions in batches[:BATCHES_AHEAD])

@@ -24,6 +24,7 @@ MOVED = {
     "framework.features.sequence_mixup.": "framework.features.augmentation.mixup.",
     "framework.features.signal_augmentations.": "framework.features.augmentation.signals.",
     "framework.features.time_augmentations.": "framework.features.augmentation.timing.",
+    "framework.models.trees.": "framework.models.boosting.lightgbm.",
 }
 
 

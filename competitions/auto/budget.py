@@ -22,7 +22,7 @@ from framework.errors import TRACEBACK_NOTE, MedalkitError
 from framework.experiment.data_checks import covering_members
 from framework.files import write_text
 from framework.jobs.execution import Execution, MemberData
-from framework.jobs.pools import Pool, ThisProcess, wants_gpu
+from framework.jobs.pools import CrowdedOut, Pool, ThisProcess, wants_gpu
 from framework.jobs.schedule import Results, executions_of, gathered, member_data
 from framework.messages import say
 
@@ -115,9 +115,13 @@ class BudgetedTraining:
             self._running[work.start(pool)] = work, started
 
     def _finish(self, pool: Pool, future: Future, work: _Work, seconds: float) -> None:
-        result = pool.result(future)
-        if work.name not in self.notes.failures:
-            work.finish(result, seconds)
+        try:
+            result = pool.result(future)
+        except CrowdedOut:
+            self._waiting.appendleft(work)
+        else:
+            if work.name not in self.notes.failures:
+                work.finish(result, seconds)
 
     def _guarded(self, name: str, action: Callable[[], None]) -> None:
         with tolerating() as attempt, warnings.catch_warnings(action="ignore"):

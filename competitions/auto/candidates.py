@@ -109,7 +109,7 @@ class Candidates:
     def _tabular(self, name: str, views: list[str]) -> Iterator[Candidate]:
         rows, width = len(self.task), width_of(self.task, views)
         is_learned = all(view.endswith("_embedding") for view in views)
-        linear = self._linear(1.0 if self.is_few_shot or width < 100 else 0.1)
+        linear = self._linear(1.0 if self.is_few_shot or width < 100 else 10.0)
         yield Candidate(f"{name}_linear", 0, self._estimator(views, SCALER, linear))
         if lda := self._lda(width):
             yield Candidate(f"{name}_lda", 0.1 if self.is_few_shot else 1.2, self._estimator(views, SCALER, lda))
@@ -133,7 +133,7 @@ class Candidates:
         vectors = [views[0] for name, views in self.views.families.items() if name in self.views.signals]
         for view in vectors + self.views.kernels:
             scaled = {"features": [{TARGET: "group_scaling", "view": view, "output": "relative"}]}
-            linear = self._estimator(["relative"], self._linear(0.05) if view in vectors else self._ridge())
+            linear = self._estimator(["relative"], self._linear(20.0) if view in vectors else self._ridge())
             yield Candidate(f"{view}_in_group_linear", 0.6, linear | scaled)
             if view not in vectors:
                 continue
@@ -156,7 +156,7 @@ class Candidates:
             bayes = sklearn("naive_bayes.MultinomialNB", alpha=0.03)
             for view, step in zip(terms, tfidf, strict=True):
                 yield Candidate(f"{view}_bayes", 0.1, self._estimator([view], bayes) | {"features": [step]})
-            logistic = sklearn("linear_model.LogisticRegression", C=10.0, max_iter=100, tol=1e-3)
+            logistic = sklearn("linear_model.LogisticRegression", alpha=0.1, max_iter=100, tol=1e-3)
             yield Candidate(
                 "text_logistic", 1.3, self._estimator(terms[:1] + dense, logistic) | {"features": tfidf[:1]}
             )
@@ -201,10 +201,10 @@ class Candidates:
     def _estimator(self, views: list[str], *steps: Config) -> Config:
         return {TARGET: "sklearn", "views": views, "estimator": list(steps)}
 
-    def _linear(self, strength: float) -> Config:
+    def _linear(self, penalty: float) -> Config:
         if self.is_regression:
             return sklearn("linear_model.RidgeCV", alphas=[0.01, 0.1, 1.0, 10.0, 100.0, 1000.0, 10_000.0])
-        return sklearn("linear_model.LogisticRegression", C=strength, max_iter=300, tol=3e-4)
+        return sklearn("linear_model.LogisticRegression", alpha=penalty, max_iter=300, tol=3e-4)
 
     def _lda(self, width: int) -> Config | None:
         """The fewer rows there are for each feature, the more its covariance is shrunk."""

@@ -68,18 +68,19 @@ def shifts(survey: Survey) -> pd.Series:
 
     The gap is the Kolmogorov-Smirnov distance for numbers, and the total variation distance for categories.
     """
-    chance = np.sqrt(1 / len(survey.train) + 1 / len(survey.test))
+
+    def chance(name: str) -> float:
+        return np.sqrt(sum(1 / len(cells) for cells in survey.cells(name)))
+
     gaps = {}
     for name in survey.roles["numeric"]:
-        before, after = (np.sort(as_numbers(frame[name])) for frame in (survey.train, survey.test))
+        before, after = (np.sort(as_numbers(cells)) for cells in survey.cells(name))
         points = np.concatenate([before, after])
         shares = [np.searchsorted(side, points, side="right") / len(side) for side in (before, after)]
-        gaps[name] = np.abs(shares[0] - shares[1]).max() - chance
+        gaps[name] = np.abs(shares[0] - shares[1]).max() - chance(name)
     for name in survey.roles["categorical"]:
-        before, after = (
-            frame[name].value_counts(normalize=True).groupby(plain).sum() for frame in (survey.train, survey.test)
-        )
-        gaps[name] = before.sub(after, fill_value=0).abs().sum() / 2 - chance * np.sqrt(before).sum() / 2
+        before, after = (cells.value_counts(normalize=True).groupby(plain).sum() for cells in survey.cells(name))
+        gaps[name] = before.sub(after, fill_value=0).abs().sum() / 2 - chance(name) * np.sqrt(before).sum() / 2
     return pd.Series(gaps, dtype=float).clip(lower=0).sort_values(ascending=False)
 
 

@@ -88,7 +88,7 @@ def _overview(survey: Survey, panel: Any) -> None:
         if name is None:
             axes.set_axis_off()
             continue
-        _compare(axes, survey.train[name], survey.test[name], name in survey.roles["numeric"])
+        _compare(axes, *survey.cells(name), name in survey.roles["numeric"])
         axes.set_title(f"{name[:30]}: shift {gaps[name]:.2f}")
     if len(gaps):
         others[0].legend(frameon=False)

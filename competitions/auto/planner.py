@@ -146,8 +146,8 @@ class Auto(Planner):
         listed += candidates.ranked()
         if not (views := candidates.searched_views):
             return Search(listed, notes)
-        task, inputs = ensemble.task, TableInputs(ensemble.task, views)
         outputs = 1 if candidates.target.rules.has_positive_class else candidates.outputs
+        task, inputs = ensemble.task, TableInputs(ensemble.task, views, outputs)
         core_seconds = self.budget_s * min(available_cores(), MOST_USEFUL_CORES)
         table = Table(views, len(task), width_of(task, views), outputs, inputs.codes, core_seconds, candidates.metric)
         return TableSearch(listed, notes, table, inputs, ensemble.scoreboard, candidates.is_table_alone)

@@ -13,6 +13,7 @@ from competitions.auto.blocks import Block, find_blocks
 from competitions.auto.columns import is_also_a_category, role_of, separator_of, step_column
 from competitions.auto.file_roles import settle_tables
 from competitions.auto.folding import Folding
+from competitions.auto.glance import Glance, glance_at
 from competitions.auto.guesses import AUTO, Guesses
 from competitions.auto.media import MediaFiles
 from competitions.auto.original import Originals
@@ -45,7 +46,8 @@ class Survey:
     """`competition` and `metric` are the config with its gaps filled, and `findings` says how, as (topic, text).
 
     `tables` are the training and test files. `train` and `test` hold their columns outside blocks as text, one row per
-    id. `roles` lists those by what they are, and `left_out` says why a column is no feature.
+    id, less those that a `glance` at a large table has settled. `roles` lists all by what they are, and
+    `left_out` says why a column is no feature.
     """
 
     def __init__(self, data: DataFolder, config: Mapping[str, Any], overrules: Mapping[str, Sequence[str]]) -> None:
@@ -70,6 +72,9 @@ class Survey:
         self.blocks: list[Block] = [] if is_long else find_blocks(train, shared)
         in_blocks = {name for block in self.blocks for name in block.columns}
         names = list(dict.fromkeys([*(name for name in shared if name not in in_blocks), *filter(None, [self.id])]))
+        named = [train.find(name) for role in ("text", "categorical") for name in overrules[role]]
+        self.glance = Glance() if is_long else glance_at(self.tables, names, self.competition, named)
+        self.names, names = names, [name for name in names if name not in self.glance.roles]
         self.train, self.test = train.text([*names, *self.targets]), test.text(names or test.columns[:1])[names]
         self.channels = self._fold_sequences() if is_long else []
         if self.competition[TARGET] == AUTO:
@@ -91,6 +96,11 @@ class Survey:
         self.guesses.note("cv.folds", f"{self.cv['folds']}{'; refit on all rows' * self.cv['refit']}")
         for reason in self.folding.structure.reasons if cv["kind"] == AUTO else ():
             self.guesses.note("folds", reason)
+
+    def cells(self, column: str) -> tuple[pd.Series, pd.Series]:
+        """Its text in the training and the test rows; of a large table's plain column, only a sample."""
+        held = self.glance if column in self.glance.roles else self
+        return held.train[column], held.test[column]
 
     def describe(self) -> str:
         """The findings, and then all that the competition's config leaves unread."""
@@ -196,6 +206,8 @@ class Survey:
         media = {
             name: view for name in roles if (view := files.view(self.train[name], self.test[name], name == self.id))
         }
+        roles |= self.glance.roles
+        roles = {name: roles[name] for name in [*self.names, *roles] if name in roles}
         # Row numbers in another column also name the files that are numbered by id.
         media = {name: view for name, view in media.items() if roles[name] != "numeric" or name == self.id} or media
         roles |= {name: view[TARGET].replace("_", " ") for name, view in media.items()}

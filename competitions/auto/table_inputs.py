@@ -24,7 +24,7 @@ FEATURE_SEARCH, SHARE_OF_FEATURE_SEARCH, LONGEST_FEATURE_SEARCH = "features", 0.
 class TableInputs:
     """`options` has, for each choice, the keys that each option adds to a member. The first is the plain one."""
 
-    def __init__(self, task: Task, views: list[str]) -> None:
+    def __init__(self, task: Task, views: list[str], outputs: int) -> None:
         tables = [name for name in views if task.view(name).kind == "table"]
         self.view = max(tables, key=lambda name: task.view(name).shape[0], default=None)
         self.options: dict[str, dict[str, Config]] = {ENCODINGS: {"": {}}, FOUND: {"": {}}}
@@ -40,7 +40,7 @@ class TableInputs:
         frame = task.view(self.view).read(rows[:: len(rows) // MOST_ROWS_READ + 1])
         self.codes = code_columns(frame)
         for name, order in ORDERS.items():
-            steps = [step | {"view": self.view} for step in encoding_steps(frame, order)]
+            steps = [step | {"view": self.view} for step in encoding_steps(frame, order, outputs)]
             if steps and {"features": steps} not in self.options[ENCODINGS].values():
                 self.options[ENCODINGS][name] = {"features": steps}
 

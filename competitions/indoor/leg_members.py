@@ -9,8 +9,8 @@ import pandas as pd
 from competitions.indoor.survey import pairs
 from framework.data.task import Task, prediction_table
 from framework.data.views import ArrayView
+from framework.models.boosting.lightgbm import LightGBM
 from framework.models.member import Context, Member
-from framework.models.trees import LightGBM
 from framework.state import load_each, save_each
 
 

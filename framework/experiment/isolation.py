@@ -5,15 +5,13 @@ from collections.abc import Callable
 from concurrent.futures import BrokenExecutor
 from contextlib import chdir
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from framework.components import TARGET, locate, walk
 from framework.errors import MedalkitError
 from framework.experiment.plans import MemberPlan
 from framework.processes import starting_workers, worker_pool
 from framework.threads import CLASHING_LIBRARIES, is_clashing_library_loaded
-
-Returned = TypeVar("Returned")
 
 LIBRARIES_CLASH = sys.platform == "darwin"
 
@@ -27,7 +25,7 @@ def is_isolated(plan: MemberPlan) -> bool:
     return _clashes(plan) or (plan.model.uses_torch and is_clashing_library_loaded())
 
 
-def call(plan: MemberPlan, function: Callable[..., Returned], *arguments: Any) -> Returned:
+def call[Returned](plan: MemberPlan, function: Callable[..., Returned], *arguments: Any) -> Returned:
     """Call a function that uses the member: here, or in a process that loads only its side's libraries."""
     return call_apart(plan, function, *arguments) if is_isolated(plan) else function(*arguments)
 
@@ -38,7 +36,7 @@ def _clashes(plan: MemberPlan) -> bool:
     return plan.model.clashes_with_torch or any(cls.__module__.split(".")[0] in CLASHING_LIBRARIES for cls in classes)
 
 
-def call_apart(plan: MemberPlan, function: Callable[..., Returned], *arguments: Any) -> Returned:
+def call_apart[Returned](plan: MemberPlan, function: Callable[..., Returned], *arguments: Any) -> Returned:
     side = plan.model.uses_torch
     if side not in _workers:
         _workers[side] = worker_pool(1, {})
@@ -54,8 +52,6 @@ def call_apart(plan: MemberPlan, function: Callable[..., Returned], *arguments: 
         raise
 
 
-def _call_in(folder: Path, function: Callable[..., Returned], *arguments: Any) -> Returned:
-    # skops walks every package of scikit-learn as it loads, and this one would import torch.
-    sys.modules.setdefault("sklearn.externals.array_api_compat.torch", None)  # type: ignore[arg-type]
+def _call_in[Returned](folder: Path, function: Callable[..., Returned], *arguments: Any) -> Returned:
     with chdir(folder):  # the worker may have started before the caller moved
         return function(*arguments)

@@ -1,27 +1,24 @@
 """Runs jobs side by side, each with its own share of the GPUs and the cores."""
 
 import os
-import shutil
 import sys
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from pathlib import Path
-from typing import Any
 
 from framework.components import TARGET, Config, locate_class, parameters, walk
 from framework.errors import MedalkitError
 from framework.experiment.settings import Scheduling
 from framework.jobs.execution import Execution, MemberData
 from framework.jobs.job import Job, Tables
-from framework.jobs.pools import Pool, Processes
+from framework.jobs.pools import GPU_VARIABLE, CrowdedOut, Pool, Processes, WorkerDied
 from framework.messages import say
+from framework.models.boosting.gpu import cuda_devices
 from framework.models.member import Hardware
-from framework.processes import starting_workers, worker_pool
 from framework.threads import available_cores, thread_limits
 
 SMALL_JOBS_PER_GPU = 4
-GPU_VARIABLE = "CUDA_VISIBLE_DEVICES"
 
 Finished = Iterator[tuple[Job, tuple[Tables, Tables]]]
 
@@ -46,7 +43,7 @@ def open_pool(settings: Scheduling, hardware: Hardware) -> Pool:
         from framework.jobs.cluster import Cluster
 
         return Cluster(settings.address, settings.threads or 1)
-    gpus = _visible_gpus() if hardware.device in ("auto", "cuda") and shutil.which("nvidia-smi") else []
+    gpus = _visible_gpus() if hardware.device in ("auto", "cuda") and cuda_devices() else []
     return Processes(environments(settings, sys.maxsize, gpus, are_small=True))
 
 
@@ -88,40 +85,20 @@ def _visible_gpus() -> list[str]:
 def _run_in_processes(
     executions: Sequence[Execution], data: Mapping[str, MemberData], run: Path, environments: list[dict[str, str]]
 ) -> Finished:
-    from joblib.externals.loky.process_executor import TerminatedWorkerError
-
-    gpu_of = {worker_pool(1, environment): environment.get(GPU_VARIABLE) for environment in environments}
-    idle, waiting = list(gpu_of), deque(executions)
-    running: dict[Future, tuple[Any, Execution, bool]] = {}
-
-    def shares_gpu(worker: Any) -> bool:
-        return gpu_of[worker] is not None and list(gpu_of.values()).count(gpu_of[worker]) > 1
-
-    try:
+    waiting = deque(executions)
+    running: dict[Future, Execution] = {}
+    with Processes(environments) as pool:
         while waiting or running:
-            while idle and waiting:
-                worker, execution = idle.pop(), waiting.popleft()
-                with starting_workers():
-                    future = worker.submit(execution.run, data[execution.job.member], run)
-                running[future] = worker, execution, shares_gpu(worker)
+            while waiting and len(running) < pool.size:
+                execution = waiting.popleft()
+                running[pool.train(execution, data[execution.job.member], run)] = execution
             for future in wait(running, return_when=FIRST_COMPLETED).done:
-                (worker, execution, had_company), error = running.pop(future), future.exception()
-                if isinstance(error, TerminatedWorkerError):
-                    raise MedalkitError(
-                        f"{execution.job}: Its process died, perhaps for lack of memory. Finished work is kept; "
-                        "repeat the command, with fewer jobs.workers if it happens again."
-                    ) from error
-                was_crowded_out = had_company and "out of memory" in str(error)  # torch's class would load torch
-                if was_crowded_out and shares_gpu(worker):
-                    worker.shutdown(kill_workers=True)
-                    del gpu_of[worker]
-                else:
-                    idle.append(worker)
-                if was_crowded_out:
-                    say(f"{execution.job}: The GPU's memory ran out, so it starts again with fewer jobs beside it.")
+                execution = running.pop(future)
+                try:
+                    yield execution.job, pool.result(future)
+                except CrowdedOut as error:
+                    say(f"{execution.job}: {error}")
                     waiting.appendleft(execution)
-                else:
-                    yield execution.job, future.result()
-    finally:
-        for worker in gpu_of:
-            worker.shutdown(kill_workers=True)
+                except WorkerDied as error:
+                    advice = "Finished work is kept; repeat the command, with fewer jobs.workers if it happens again."
+                    raise MedalkitError(f"{execution.job}: {error} {advice}") from error

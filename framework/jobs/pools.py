@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import BrokenExecutor, Future
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,6 +12,12 @@ from framework.experiment.plans import MemberPlan
 from framework.jobs.execution import Execution, MemberData
 from framework.models.member import Hardware
 from framework.processes import starting_workers, worker_pool
+
+GPU_VARIABLE = "CUDA_VISIBLE_DEVICES"
+
+
+class CrowdedOut(MedalkitError):
+    """Work ran out of memory on a GPU that it shared. The pool has shrunk, so it is worth starting again."""
 
 
 class WorkerDied(MedalkitError):
@@ -60,29 +67,50 @@ class ThisProcess(Pool):
         return future
 
 
+@dataclass(eq=False)
+class _Worker:
+    environment: Mapping[str, str]
+    executor: Any
+
+
 class Processes(Pool):
     """A worker for each set of environment variables. One that dies costs only its own work, and is replaced."""
 
     def __init__(self, environments: Sequence[Mapping[str, str]]) -> None:
-        self.size = len(environments)
-        self._idle = [(worker_pool(1, environment), environment) for environment in environments]
-        self._busy: dict[Future, tuple[Any, Mapping[str, str]]] = {}
+        self._workers = [_Worker(environment, worker_pool(1, environment)) for environment in environments]
+        self._idle, self.size = list(self._workers), len(self._workers)
+        self._busy: dict[Future, tuple[_Worker, bool]] = {}  # and whether it shared its GPU as it started
 
     def submit(self, function: Callable[..., Any], *arguments: Any, uses_gpu: bool = False) -> Future:
+        worker = self._idle[-1]
         with starting_workers():
-            future = self._idle[-1][0].submit(function, *arguments)
-            self._busy[future] = self._idle.pop()
+            future = worker.executor.submit(function, *arguments)
+            self._busy[future] = self._idle.pop(), self._shares_gpu(worker)
         return future
 
     def result(self, future: Future) -> Any:
-        worker, environment = self._busy.pop(future)
-        if isinstance(future.exception(), BrokenExecutor):
-            worker.shutdown(kill_workers=True)
-            self._idle.append((worker_pool(1, environment), environment))
-            raise WorkerDied("Its process died, perhaps for lack of memory.") from future.exception()
-        self._idle.append((worker, environment))
+        (worker, had_company), error = self._busy.pop(future), future.exception()
+        self._idle.append(worker)
+        if isinstance(error, BrokenExecutor):
+            worker.executor.shutdown(kill_workers=True)
+            worker.executor = worker_pool(1, worker.environment)
+            raise WorkerDied("Its process died, perhaps for lack of memory.") from error
+        if had_company and "out of memory" in str(error):  # asking for torch's class would load torch
+            if self._shares_gpu(worker):
+                self._retire(worker)
+            raise CrowdedOut("The GPU's memory ran out, so it starts again with fewer jobs beside it.") from error
         return future.result()
 
     def close(self) -> None:
-        for worker, _ in [*self._idle, *self._busy.values()]:
-            worker.shutdown(kill_workers=True)
+        for worker in self._workers:
+            worker.executor.shutdown(kill_workers=True)
+
+    def _shares_gpu(self, worker: _Worker) -> bool:
+        gpu = worker.environment.get(GPU_VARIABLE)
+        return gpu is not None and sum(other.environment.get(GPU_VARIABLE) == gpu for other in self._workers) > 1
+
+    def _retire(self, worker: _Worker) -> None:
+        worker.executor.shutdown(kill_workers=True)
+        self._idle.remove(worker)
+        self._workers.remove(worker)
+        self.size -= 1

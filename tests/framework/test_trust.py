@@ -24,7 +24,7 @@ from framework.files import record_sizes
 from framework.models.estimator_files import load_estimators
 from framework.runs.runner import run_experiment
 
-TRAP = "open('marker', 'w').close()\nfrom framework.models.trees import LightGBM as Trees\n"
+TRAP = "open('marker', 'w').close()\nfrom framework.models.boosting.lightgbm import LightGBM as Trees\n"
 ESCAPE = "\x1b]0;title\x07[red]"
 
 

@@ -107,12 +107,21 @@ def everything(folder, by_group=False, **cv):
     scaled = [part("group_scaling", view="numbers", output="own"), part("function", view="own", function="numpy.abs")]
     best = part("sklearn.feature_selection.SelectKBest", k=1)  # which chooses by the labels
     scaled.append(part("transformer", view="numbers", output="best", transformer=best))
+    crossed = [
+        part("digits", columns=["x0"], places=[1]),
+        part("target_encoding", columns=[["x1", "subject"]], keep=True),
+    ]
+    crossed += [part("neighbour_targets", columns=["x0", "x1"]), part("as_categories", columns=["x1"])]
+    arithmetic = [part("arithmetic", formulas=["x0 / x1"]), part("group_aggregates", by=["subject"], columns=["x0"])]
     members = {
         "trees": part("lightgbm", views=["table"], rounds=20, learning_rate=0.3, patience=5)
         | {"features": [part("count_encoding"), part("target_encoding")], "params": {"min_data_in_leaf": 2}},
         "forest": estimator("ensemble.ExtraTreesClassifier", ["numbers", "own", "best"], scaled, n_estimators=5),
         "text": estimator("naive_bayes.MultinomialNB", ["words"], [part("tfidf", view="words")]),
         "network": part("network", encoders={"table": part("mlp", widths=[16])}, epochs=2, learning_rate=0.03),
+        "cats": part("catboost", views=["table"], rounds=20, patience=5, features=crossed),
+        "extreme": part("xgboost", views=["table"], rounds=20, learning_rate=0.3, patience=5, features=arithmetic),
+        "tabm": part("tabm", views=["table"], epochs=2, k=2, width=16, patience=1),
         "undecided": estimator("dummy.DummyClassifier", strategy="uniform"),
     }
     steps = {name: part(name, inputs=list(members)) for name in ("hill_climb", "stacking", "route", "blend")}

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
@@ -18,8 +17,6 @@ OUTLYING_SHARE = 0.001  # at each end of the range
 NO_DATA = 1e30  # float files mark a gap with the type's largest number
 TIFF_BITS, TIFF_PLANES, TIFF_EXTRA_SAMPLES = 258, 284, 338
 OTHER_BYTE = {";16B": ";16L", ";16L": ";16B", ";16N": ";16B" if sys.byteorder == "little" else ";16L"}
-
-Tile = TypeVar("Tile", bound=tuple)
 
 
 @contextmanager
@@ -174,7 +171,7 @@ def _has_deep_colour(file: ImageFile) -> bool:
     return raw_mode.startswith("RGB") and raw_mode[-4:] in OTHER_BYTE
 
 
-def _with_other_byte(tile: Tile) -> Tile:
+def _with_other_byte[Tile: tuple](tile: Tile) -> Tile:
     raw_mode = _raw_mode(tile)[:-4] + OTHER_BYTE[_raw_mode(tile)[-4:]]
     parts = (*tile[:3], (raw_mode, *tile[3][1:]) if isinstance(tile[3], tuple) else raw_mode)
     return tuple.__new__(type(tile), parts)  # a named tuple from Pillow 11 on

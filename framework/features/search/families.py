@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from itertools import combinations, islice
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,6 @@ from framework.features.group_aggregates import aggregate
 from framework.features.search.screen import Candidate, Screen, by_rank
 
 Config = dict[str, Any]
-Item = TypeVar("Item")
 
 OPERATIONS: dict[str, Callable[..., np.ndarray]] = {"/": np.divide, "-": np.subtract, "*": np.multiply, "+": np.add}
 MOST_FORMULAS, MOST_ENCODINGS, MOST_OTHERS = 12, 24, 4
@@ -27,7 +26,7 @@ FEWEST_POSITIONS = 30  # distinct values of a coordinate
 SMOOTHING = 3.0
 
 
-def widening(items: Sequence[Item], size: int) -> Iterator[tuple[Item, ...]]:
+def widening[Item](items: Sequence[Item], size: int) -> Iterator[tuple[Item, ...]]:
     """Every choice of `size` items, with all those among the first few before any that holds a later one."""
     return ((*rest, last) for count, last in enumerate(items) for rest in combinations(items[:count], size - 1))
 

@@ -12,9 +12,9 @@ from framework.data.folds import UNIT
 from framework.data.task import Task
 from framework.features.nesting import most_varied, nested_parts
 from framework.features.search.families import Config
+from framework.models.boosting.lightgbm import import_lightgbm
 from framework.models.member import Context
 from framework.models.tabular import TableEncoding, gather
-from framework.models.tree_settings import import_lightgbm
 
 FOLDS = 3
 MOST_CLASSES, MOST_TARGETS = 8, 2  # each takes a tree in every round

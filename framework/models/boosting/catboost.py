@@ -120,7 +120,7 @@ class CatBoost(Boosting):
         import catboost
 
         training, held = lesson.training, lesson.held
-        params = lesson.params | {"iterations": lesson.rounds, "metric_period": lesson.rounds}
+        params = lesson.params | {"iterations": lesson.rounds}
         if params["loss_function"] == "Logloss" and (training.labels % 1).any():
             params["loss_function"] = "CrossEntropy"  # the same loss, for labels between 0 and 1
         if held and "classes_count" in params:  # it refuses a class that it has not trained on
@@ -128,6 +128,8 @@ class CatBoost(Boosting):
             held = held.take(is_known, held.binned[is_known]) if is_known.any() else None
         if held:
             params |= {"od_type": "Iter", "od_wait": lesson.patience, "use_best_model": True}
+        else:
+            params["metric_period"] = lesson.rounds
         booster, progress = catboost.CatBoost(params), _Progress(lesson.report)
         try:
             callbacks = None if params.get("task_type") == "GPU" else [progress]

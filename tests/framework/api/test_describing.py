@@ -16,7 +16,7 @@ from framework.api.describing import Describer
 from framework.api.members import describe_member
 from framework.components import build, check_names
 from framework.errors import MedalkitError
-from framework.models.trees import LightGBM
+from framework.models.boosting.lightgbm import LightGBM
 
 
 def member(value):

@@ -103,7 +103,7 @@ def test_odd_types_come_back_as_they_went_in():
         pd.Index([f"{number:03}" for number in rng.permutation(60)], name="key"),
     )
     picker = make_column_transformer(("passthrough", [0]), (OneHotEncoder(), [1]))
-    run = fit(frame[:45], frame[45:], target=9, members=make_pipeline(picker, LogisticRegression(C=1e4)))
+    run = fit(frame[:45], frame[45:], target=9, members=make_pipeline(picker, LogisticRegression(alpha=1e-4)))
     pd.testing.assert_frame_equal(run.submission, frame[45:][[9]].reset_index())
     pd.testing.assert_frame_equal(run.predict(frame[:2]), frame[:2][[9]].reset_index())
     assert list(run.out_of_fold) == ["key", 10, 20]

@@ -91,7 +91,7 @@ def test_a_sweep_from_the_users_own_config_folder(table_data, tmp_path, monkeypa
     monkeypatch.chdir(tmp_path)
     (tmp_path / "my conf/experiment").mkdir(parents=True)
     (tmp_path / "my conf/experiment/mine.yaml").write_text(OWN_EXPERIMENT)
-    sweep = ["-m", "+members.linear.estimator.1.C=1e-9,10.0"]
+    sweep = ["-m", "+members.linear.estimator.1.alpha=1e9,0.1"]
     assert main(["run", "-cd", "my conf", "experiment=mine", f"data.dir={table_data}", *sweep]) == 0
     weak, strong = (json.loads((tmp_path / f"runs/mine/{n}/metrics.json").read_text())["score"] for n in (0, 1))
     assert weak < 0.5 < 0.8 < strong

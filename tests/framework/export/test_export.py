@@ -21,7 +21,7 @@ from framework.runs.runner import run_experiment
 TREES = {"_target_": "lightgbm", "rounds": 10}
 PLUGIN = {
     "pond/__init__.py": "from framework.plugins import Plugin\nplugin = Plugin({'member': {'pike': 'pond.fish.Pike'}})",
-    "pond/fish.py": "from framework.models.trees import LightGBM\nclass Pike(LightGBM): pass",
+    "pond/fish.py": "from framework.models.boosting.lightgbm import LightGBM\nclass Pike(LightGBM): pass",
     "pond-1.dist-info/METADATA": "Name: pond\nVersion: 1",
     "pond-1.dist-info/entry_points.txt": "[medalkit.plugins]\npond = pond:plugin",
     "my_features.py": "def double(frame):\n    from my_helper import FACTOR\n    return frame[['x']] * FACTOR",

@@ -16,8 +16,8 @@ from framework.export import kaggle
 from framework.export.code import imported_by_user
 from framework.export.libraries import decoders_for, libraries_of, libraries_to_ship, pinned_versions, runs_networks
 from framework.features.frozen import FrozenBackbone
+from framework.models.boosting.lightgbm import LightGBM
 from framework.models.network import Network
-from framework.models.trees import LightGBM
 
 
 def write_wheel(folder, name, version, tag="py3-none-any"):

@@ -12,9 +12,8 @@ from framework.errors import MedalkitError
 from framework.features.search import search_features
 from framework.features.search.screen import LEAST_SURPRISE, Candidate, Screen
 from framework.features.step import WithFeatures
+from framework.models.boosting.lightgbm import LightGBM, import_lightgbm
 from framework.models.member import Context
-from framework.models.tree_settings import import_lightgbm
-from framework.models.trees import LightGBM
 
 slow = pytest.mark.slow
 
@@ -146,7 +145,7 @@ def test_steps_follow_the_tasks_view_times_weights_and_many_classes(make_task):
 
 @slow
 def test_a_ratio_is_found_among_many_columns_in_the_time_given(make_task):
-    frame = noise(rng := np.random.default_rng(0), 5000, 1000)
+    frame = noise(_rng := np.random.default_rng(0), 5000, 1000)
     y = (frame.x700 / frame.x40 > 1).to_numpy(dtype=int)
     task, start = make_task(y, "binary", table=frame), time.process_time()
     steps = search_features(task, "table", np.full((5000, 2), 0.5), seconds=6)

@@ -85,7 +85,7 @@ def test_only_an_edit_to_the_code_that_a_job_runs_retrains_it(table_config, tmp_
         return {"views" if path.is_relative_to(cache) else path.parent.name for path in made() - before}
 
     assert remade_after() == {"trees", "net", "views"}
-    prose = [(name, '"""', '# A comment.\n"""More words. ') for name in ("models/trees.py", "data/views.py")]
+    prose = [(name, '"""', '# A comment.\n"""More words. ') for name in ("models/boosting/base.py", "data/views.py")]
     prose += [("data/task.py", "    def __len__(self) -> int:\n", '    def __len__(self) -> int:\n        "Rows."\n')]
     not_run = [
         ("models/sequences/packing.py", "= 64", "= 32"),
@@ -94,7 +94,7 @@ def test_only_an_edit_to_the_code_that_a_job_runs_retrains_it(table_config, tmp_
     assert remade_after(*prose, *not_run) == set()
     # The trainer is imported inside a method, and only when a network trains.
     assert remade_after(("models/training/trainer.py", "2**62", "2**61")) == {"net"}
-    of_trees = ("models/trees.py", "\n    def fit(", "\n    edited = True\n\n    def fit(")
+    of_trees = ("models/boosting/base.py", "\n    def fit(", "\n    edited = True\n\n    def fit(")
     assert remade_after(of_trees, ("data/reading/tables.py", "\nimport ", "\nX = 1\nimport ")) == {"trees", "views"}
 
 

@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from framework.experiment.settings import Scheduling
-from framework.jobs import backends
+from framework.jobs import backends, pools
 
 
 @pytest.mark.parametrize(
@@ -41,7 +41,7 @@ def finished_jobs(monkeypatch, room):
         if len(alive) > room:
             raise torch.OutOfMemoryError("CUDA out of memory.")
 
-    monkeypatch.setattr(backends, "worker_pool", Worker)
+    monkeypatch.setattr(pools, "worker_pool", Worker)
     executions = [SimpleNamespace(job=SimpleNamespace(member="net", fold=fold), run=run) for fold in range(6)]
     finished = backends._run_in_processes(executions, {"net": None}, None, [{"CUDA_VISIBLE_DEVICES": "0"}] * 4)
     return sorted(job.fold for job, _ in finished)

@@ -52,7 +52,7 @@ from pathlib import Path
 
 import ray
 
-from framework.models.trees import LightGBM
+from framework.models.boosting.lightgbm import LightGBM
 
 
 class Stalling(LightGBM):

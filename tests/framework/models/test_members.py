@@ -8,9 +8,9 @@ from sklearn.linear_model import LogisticRegression
 from framework.components import build
 from framework.errors import MedalkitError
 from framework.metrics import RMSE, Accuracy
+from framework.models.boosting.lightgbm import LightGBM
 from framework.models.estimators import Estimator
 from framework.models.member import Context
-from framework.models.trees import LightGBM
 
 FOREST = {"n_estimators": 10, "min_samples_leaf": 2}
 

@@ -9,12 +9,12 @@ from torch.nn import functional
 from framework.data.task import Target
 from framework.errors import MedalkitError
 from framework.models.batch import Padded
+from framework.models.boosting.lightgbm import LightGBM
 from framework.models.encoders.mlp import MLP
 from framework.models.heads import Binary, Multiclass, Multilabel, Regression
 from framework.models.member import Context
 from framework.models.network import Network
 from framework.models.sequences.heads import StepClasses, StretchedClasses
-from framework.models.trees import LightGBM
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(400, 3))

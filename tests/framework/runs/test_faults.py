@@ -9,7 +9,7 @@ import pytest
 from sklearn.neural_network import MLPClassifier
 
 from framework.cli.main import main
-from framework.models.trees import LightGBM
+from framework.models.boosting.lightgbm import LightGBM
 from framework.runs.runner import run_experiment
 
 

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from framework.errors import MedalkitError
+from framework.models.boosting.lightgbm import LightGBM
 from framework.models.member import Context
-from framework.models.trees import LightGBM
 
 X = np.random.default_rng(0).normal(size=(300, 3))
 SIGNAL = X[:, 0] + X[:, 1] ** 2

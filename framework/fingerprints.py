@@ -20,7 +20,10 @@ from framework.trust import is_standard, package_of, source_file
 
 PLAIN = (str, bytes, int, float, complex, type(None))
 # What Python writes into a class, some of it only when the class is first inspected or pickled.
-BOOKKEEPING = {"__annotations__", "__dataclass_fields__", "__dict__", "__doc__", "__firstlineno__", "__slotnames__"}
+BOOKKEEPING = {
+    *("__annotations__", "__annotations_cache__", "__annotate_func__"),
+    *("__dataclass_fields__", "__dict__", "__doc__", "__firstlineno__", "__slotnames__"),
+}
 
 
 def digest(*parts: Any) -> str:

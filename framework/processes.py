@@ -14,6 +14,8 @@ from typing import Any
 
 SECONDS_BETWEEN_LOOKS = 0.2
 
+_unanswered: list[list[threading.Timer]] = []  # the presses of Ctrl-C in each `interruptible` block that is open
+
 
 def is_alive(process: int) -> bool:
     import psutil
@@ -42,14 +44,23 @@ def interruptible() -> Iterator[None]:
             previous(number, frame)
 
     signal.signal(signal.SIGINT, note)
+    _unanswered.append(presses)
     try:
         yield
     finally:
+        _unanswered.pop()
         for again in presses:
             again.cancel()
         signal.signal(signal.SIGINT, previous)
         if presses:
             raise KeyboardInterrupt
+
+
+def interrupt_is_answered() -> None:
+    """The caller has acted on Ctrl-C and goes on, so the blocks around it need not end."""
+    for presses in _unanswered:
+        while presses:
+            presses.pop().cancel()
 
 
 def _imports_under_way(frame: FrameType | None) -> int:

@@ -186,10 +186,10 @@ class BudgetedTraining:
         record = Record(verdict.config, candidate.origin, verdict.job_seconds, seconds)
         record.loss = None if predicted is None else board.loss(predicted)
         record.lacked_time = verdict.is_cut or verdict.config is None
-        if (
-            not is_needed
-            and self._waves(len(self.ensemble.folds.used)) * record.job_seconds > self._seconds_unclaimed()
-        ):
+        needs = self._waves(len(self.ensemble.folds.used)) * record.job_seconds
+        if candidate.is_scout:
+            record.config = None
+        elif not is_needed and needs > self._seconds_unclaimed():
             record.config, record.lacked_time = None, True
         elif candidate.is_on_probation and not is_needed and not self.search.approves(record, predicted):
             record.config = None

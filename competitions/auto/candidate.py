@@ -24,7 +24,8 @@ class Candidate:
     """Lower ranks go first. Time grows as rows to the power of `growth`. It may take a `share` of the time left.
 
     One fit takes `least_seconds` on any machine, so with less time than that it is not even tried. One that
-    `is_on_probation` is trained only if its trial does well. `origin` says how the search came by it.
+    `is_on_probation` is trained only if its trial does well, and one that `is_scout` has only its trial. `origin` says
+    how the search came by it.
     """
 
     name: str
@@ -35,6 +36,7 @@ class Candidate:
     share: float = 0.5
     least_seconds: float = 0.0
     is_on_probation: bool = False
+    is_scout: bool = False
     origin: dict[str, Any] = field(default_factory=dict)
 
     def at(self, amount: int) -> Config:

@@ -13,7 +13,7 @@ from framework.metrics import Metric
 from framework.models.boosting.losses import loss_for
 
 USUAL_RATE, USUAL_LOAD = 0.04, 2000  # a load is the table's values for each second of a core
-SECONDS_FOR_TORCH = 25.0  # with less time left, loading it in every process costs more than a network adds
+SECONDS_FOR_TORCH = 40.0  # with less time left, loading it in every process costs more than a network adds
 FEWEST_ROWS_FOR_A_GPU = 200_000  # on fewer, workers on the cores get more done than they would by sharing a card
 
 
@@ -109,6 +109,7 @@ def _catboost(table: Table) -> Family:
         "l2_leaf_reg": [3.0, 1.0, 10.0],
         "random_strength": [1.0, 0.2, 3.0],
         "one_hot_max_size": [50, 10, 2],
+        "max_ctr_complexity": [2, 1, 4],
         "grow_policy": ["SymmetricTree", "SymmetricTree", "Depthwise"],
         "codes_as_categories": [True, True, False] if table.codes else [False],
     }

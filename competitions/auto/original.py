@@ -71,7 +71,10 @@ class Originals:
 
     def _is_alike(self, name: str, targets: Sequence[str], features: Sequence[str]) -> bool:
         """Whether it has the target and most of the features. Only its header is read."""
-        found = match_columns(self.data.table(name), [*targets, *features])
+        try:
+            found = match_columns(self.data.table(name), [*targets, *features])
+        except MedalkitError:
+            return False
         return all(map(found.get, targets)) and sum(bool(found[key]) for key in features) > LEAST_SHARED * len(features)
 
     def _refuse_obstacles(self, cv: Mapping[str, Any], structure: Structure) -> None:

@@ -1,6 +1,5 @@
 """`experiment=auto`: survey the files, then train the most promising members that fit the budget."""
 
-import math
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -8,25 +7,17 @@ from typing import Any, Literal
 
 import psutil
 
-from competitions.auto.budget import BudgetedTraining
-from competitions.auto.candidate import Candidate
 from competitions.auto.candidates import Candidates
 from competitions.auto.ensemble import Ensemble
 from competitions.auto.failures import tolerating
-from competitions.auto.families import Table
 from competitions.auto.finishing import Steps, blending_steps, deciding_steps
 from competitions.auto.guesses import AUTO
 from competitions.auto.media import MediaFiles, describe
-from competitions.auto.notes import Notes
 from competitions.auto.patterns import class_constraints
 from competitions.auto.representations import Representations, represent
 from competitions.auto.scoreboard import choosing_folds
-from competitions.auto.search import Search
 from competitions.auto.survey import Survey
-from competitions.auto.table_inputs import TableInputs
-from competitions.auto.table_search import TableSearch
-from competitions.auto.timing import width_of
-from competitions.auto.workers import first_pool, search_pool
+from competitions.auto.training import MOST_USEFUL_CORES, train_until
 from framework.components import TARGET, Config
 from framework.data.adapters.file_per_row import FIELD
 from framework.data.folds import Folds
@@ -40,12 +31,10 @@ from framework.runs.folds import audited_folds
 from framework.runs.planning import Planner
 from framework.runs.runner import read_data
 from framework.runs.store import writing
-from framework.threads import available_cores
 
 LONGEST_START = 8.0  # a process any older has been doing something else, such as running a notebook
-SPARE_SHARE, SECONDS_TO_CLOSE = 0.02, 2.0
+SPARE_SHARE, SECONDS_TO_CLOSE = 0.02, 3.0
 SECONDS_PER_ROW_TO_CLOSE = 1.6e-5  # checks, stored predictions, the submission and the report
-MOST_USEFUL_CORES = 8
 STAND_IN = {"stand_in": {TARGET: "lightgbm"}}
 
 
@@ -97,60 +86,40 @@ class Auto(Planner):
         return {**config, "competition": survey.competition, "metric": survey.metric, "cv": survey.cv}
 
     def plan(self, config: Config) -> Config:
-        age = time.time() - psutil.Process().create_time()
-        end = (
-            time.monotonic()
-            + min(self.budget_s, 3600 * (config["jobs"]["hours"] or math.inf))
-            - (age if age < LONGEST_START else 0)
-        )
+        end = self._end(config["jobs"]["hours"])
         survey = self.survey(config)
         say(survey.describe())
         draft = {**config, "competition": survey.competition, "metric": survey.metric, "cv": survey.cv}
+        constraints = class_constraints(survey)
+        del survey  # it holds columns as text
         experiment = Experiment.from_config(draft | {"members": config["members"] or STAND_IN})
         check_config(experiment)
         train, test, sample = read_data(experiment)
         task = submitted_task(train)
         check_submission_format(experiment, test[task.name], sample)
         with writing(experiment.folder):
-            folds = audited_folds(experiment, train, test)[0]
-            rows = len(task) + len(survey.test)
+            folds, rows = audited_folds(experiment, train, test)[0], len(task) + len(test[task.name])
             representations = self._represent(draft, task, folds, rows)
-            started = time.monotonic()
-            experiment = Experiment.from_config(draft)
+            started, experiment = time.monotonic(), Experiment.from_config(draft)
             train, test = experiment.read_tasks()
             closing = SECONDS_TO_CLOSE + (time.monotonic() - started) + SECONDS_PER_ROW_TO_CLOSE * rows
             candidates = Candidates(task := train[task.name], representations, experiment.metric)
             if candidates.searched_views and not folds.choosing:
                 folds = replace(folds, choosing=choosing_folds(task, folds))
             ensemble = Ensemble(experiment, train, test, sample, folds)
-            notes = Notes(experiment, self.budget_s, task.fingerprint(), rows)
-            _train(
-                ensemble, self._search(ensemble, candidates, notes), notes, end - SPARE_SHARE * self.budget_s - closing
-            )
-            members = {name: ensemble.members[name] for name in notes.records if name in ensemble.members}
+            members = train_until(end - closing, ensemble, candidates, self.budget_s)
             steps = blending_steps(list(members), task, experiment.metric)
             if len(members) == 1 and len(steps) > 1 and not config["postprocess"]:
                 del steps["blend"]  # it would only copy the predictions, which may be large
-            steps |= self._constraint(survey, ensemble, steps) or deciding_steps(experiment.metric_config[TARGET])
+            steps |= self._constraint(constraints, ensemble, steps) or deciding_steps(experiment.metric_config[TARGET])
         cv = draft["cv"] | {"choosing_folds": len(folds.choosing)}
         return draft | {"cv": cv, "members": members, "postprocess": steps | config["postprocess"]}
 
-    def _search(self, ensemble: Ensemble, candidates: Candidates, notes: Notes) -> Search:
-        own = {name: member for name, member in ensemble.experiment.components.members.items() if member}
-        for name in list(notes.failures):
-            if name in own:  # its code may have been mended
-                del notes.failures[name]
-            else:
-                say(f"{name}: left out, as before. {notes.failures[name]}")
-        listed = [Candidate(name, -2, dict(member), origin={"is_own": True}) for name, member in own.items()]
-        listed += candidates.ranked()
-        if not (views := candidates.searched_views):
-            return Search(listed, notes)
-        outputs = 1 if candidates.target.rules.has_positive_class else candidates.outputs
-        task, inputs = ensemble.task, TableInputs(ensemble.task, views, outputs)
-        core_seconds = self.budget_s * min(available_cores(), MOST_USEFUL_CORES)
-        table = Table(views, len(task), width_of(task, views), outputs, inputs.codes, core_seconds, candidates.metric)
-        return TableSearch(listed, notes, table, inputs, ensemble.scoreboard, candidates.is_table_alone)
+    def _end(self, hours: float | None) -> float:
+        """When the run must be over, by `time.monotonic`. The start of the process counts."""
+        age = time.time() - psutil.Process().create_time()
+        seconds = min(self.budget_s, 3600 * hours) if hours else self.budget_s
+        return time.monotonic() + (1 - SPARE_SHARE) * seconds - (age if age < LONGEST_START else 0)
 
     def _represent(self, draft: dict[str, Any], task: Task, folds: Folds, rows: int) -> Representations:
         """Add the derived views to the draft, and compute them. One that fails, or cannot be had, is left out."""
@@ -181,9 +150,9 @@ class Auto(Planner):
                 found.families[name] = [f"{name}_embedding"]
         return found
 
-    def _constraint(self, survey: Survey, ensemble: Ensemble, steps: Steps) -> Steps:
+    def _constraint(self, constraints: Steps, ensemble: Ensemble, steps: Steps) -> Steps:
         """The step for a constraint that helps out of fold, if asked for; otherwise it is only suggested."""
-        for description, step in class_constraints(survey).items():
+        for description, step in constraints.items():
             constrained = {"constrained": step}
             before, after = ensemble.scores(steps | constrained, [list(steps)[-1], "constrained"])
             helps = after > before if ensemble.experiment.metric.greater_is_better else after < before
@@ -193,15 +162,3 @@ class Auto(Planner):
             if helps and self.constraints == "auto":
                 return constrained
         return {}
-
-
-def _train(ensemble: Ensemble, search: Search, notes: Notes, end: float) -> None:
-    experiment, training = ensemble.experiment, BudgetedTraining(ensemble, search, notes)
-    experiment.jobs.check(experiment.hardware.devices)
-    with first_pool(experiment, notes.has_died) as pool:
-        training.cover_the_test(pool, end)
-    try:
-        with search_pool(experiment, ensemble.task, end - time.monotonic(), notes.has_died) as pool:
-            training.spend(pool, end)
-    except KeyboardInterrupt:
-        say(f"Stopped. Finishing with the {len(ensemble.members)} members so far; the same command goes on from here.")

@@ -18,7 +18,7 @@ class Errand:
     function: Callable[[float], Any]
     describe: Callable[[Any], str]
     share: float
-    rank: float = -0.3
+    rank: float = -0.55
 
 
 class Search:
@@ -46,8 +46,8 @@ class Search:
     def unmet(self) -> list[str]:
         """The usual candidates that there was no time for."""
         records, failures = self.notes.records, self.notes.failures
-        usual = [item.name for item in self._opening() if isinstance(item, Candidate) and item.name not in failures]
-        return [name for name in usual if name not in records or records[name].lacked_time]
+        usual = [item.name for item in self._opening() if isinstance(item, Candidate) and not item.is_scout]
+        return [name for name in usual if name not in failures and (name not in records or records[name].lacked_time)]
 
     def _opening(self) -> Iterator[Candidate | Errand]:
         yield from self.candidates

@@ -60,8 +60,12 @@ def _are_codes(numbers: np.ndarray) -> bool:
     if counts.mean() >= ROWS_PER_WHOLE_NUMBER and (is_whole or len(values) <= FEW_VALUES):
         return True
     # An amount is about as common as the next one up, and a code is not. One spike, as at zero, proves nothing.
-    jumps = np.diff(counts) ** 2 / (counts[1:] + counts[:-1])
-    return is_whole and bool(jumps.clip(max=10 * LUMPINESS).mean() > LUMPINESS)
+    if not is_whole:
+        return False
+    gaps = np.diff(values).astype(np.int64)
+    above = np.where(gaps == np.gcd.reduce(gaps), counts[1:], 0)
+    jumps = (counts[:-1] - above) ** 2 / (counts[:-1] + above)
+    return bool(jumps.clip(max=10 * LUMPINESS).mean() > LUMPINESS)
 
 
 def _crosses(frame: pd.DataFrame, order: int) -> Iterator[tuple[str, ...]]:

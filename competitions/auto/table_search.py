@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -14,9 +15,10 @@ from competitions.auto.folding import USUAL_FOLDS
 from competitions.auto.notes import Notes, Record
 from competitions.auto.scoreboard import Scoreboard
 from competitions.auto.search import Errand, Search
-from competitions.auto.table_inputs import ENCODINGS, EXTRA, FOUND, TableInputs
+from competitions.auto.table_inputs import ENCODINGS, FOUND, TableInputs
 
 DELAY_BESIDE_OTHER_DATA = 2.2
+HASTY = {"learning_rate": 0.12, "patience": 15}
 QUICK = Effort("rounds", 10, 100, enough=101)
 LIGHT_LOAD = 100_000  # past this, a quick first member would take time that the real one needs
 MOST_MEMBERS, MOST_TRIALS, MOST_SEEDS = 50, 1000, 5
@@ -75,43 +77,51 @@ class TableSearch(Search):
     def approves(self, record: Record, predicted: pd.DataFrame | None) -> bool:
         """If it would improve the blend, or is its family's best. One that was cut short could not be judged."""
         family = record.origin["family"]
-        if predicted is None:
-            is_good = "choice" in record.origin or not self.scoreboard.predicted
-        else:
-            best = min((other.loss for other in self._records(family) if other.loss is not None), default=np.inf)
-            is_good = (record.loss is not None and record.loss < best) or self.scoreboard.helps(predicted)
+        best = min((other.loss for other in self._records(family) if other.loss is not None), default=np.inf)
+        is_good = predicted is not None and ((record.loss or 0) < best or self.scoreboard.helps(predicted))
         self._misses[family] = 0 if is_good else self._misses[family] + 1
         return is_good
 
     def _opening(self) -> Iterator[Candidate | Errand]:
         proposals = [replace(item, rank=item.rank + self.delay) for item in self._usual()]
-        yield from sorted([*proposals, *map(self._given_best_rows, self.candidates)], key=lambda item: item.rank)
+        yield from sorted([*proposals, *map(self._given_best_inputs, self.candidates)], key=lambda item: item.rank)
 
     def _usual(self) -> Iterator[Candidate | Errand]:
         """Those that are ready. Whatever waits for a trial's outcome appears once that is known."""
-        trees, options = self.families["lightgbm"], self.inputs.options
-        plain = self._candidate("lightgbm", -0.5, trees, trees.usual, {})
-        if self.table.load < LIGHT_LOAD and not self.delay:
-            hasty = {"learning_rate": 0.1, "patience": None}
-            yield Candidate("quick", -0.6, plain.config | hasty, QUICK, share=0.1)
-        yield plain if self.table.load < LIGHT_LOAD else replace(plain, share=0.9)
-        for choice, names in options.items():
-            for number, option in enumerate(names):
-                is_promising = choice != ENCODINGS or number < 3 or self._best(choice) == list(names)[number - 1]
-                if option and is_promising:
-                    yield self._variation(choice, option)
-        if errand := self.inputs.feature_search(self.scoreboard, plain.name):
-            yield errand
+        if self.table.load > LIGHT_LOAD:
+            yield replace(self._with_best("lightgbm", -0.6), share=0.9)
+        else:
+            plain = self._candidate("quick", -0.6, self.families["lightgbm"], self.families["lightgbm"].usual, {})
+            yield Candidate(plain.name, plain.rank, plain.config | HASTY | {"patience": None}, QUICK, share=0.1)
+            yield from self._tests_of_inputs()
         yield self._with_best("catboost", 0.1)
         yield self._with_best("tabm", 0.15)
         yield self._with_best("lightgbm", 0.2, "lightgbm_shallow", num_leaves=4, feature_fraction=0.4)
         yield self._with_best("xgboost", 0.3)
+        yield self._with_best("lightgbm", 0.4, "lightgbm_random", extra_trees=True)
 
-    def _variation(self, choice: str, option: str) -> Candidate:
-        """The usual LightGBM but for one option, so that their trials tell what that option is worth."""
+    def _tests_of_inputs(self) -> Iterator[Candidate | Errand]:
+        """A scout for each option, and then the LightGBM that gets the best of them."""
+        if errand := self.inputs.feature_search(self.scoreboard, "quick"):
+            yield errand
+        scouts = []
+        for choice, options in self.inputs.options.items():
+            for before, option in pairwise(options):
+                if option != "triples" or self._best(choice) in (before, option):
+                    scouts.append(self._scout({choice: option}, option))
+        if scouts and len(self.scoreboard.task):
+            scouts.insert(0, self._scout({}, ""))
+        yield from scouts
+        is_settled = all(scout.name in self.notes.records or scout.name in self.notes.failures for scout in scouts)
+        yield self._with_best("lightgbm", -0.3 if is_settled else 0.12)
+
+    def _scout(self, chosen: dict[str, str], option: str) -> Candidate:
+        """A hasty LightGBM, whose trial tells what one option is worth. With no rows to judge by, it is a member."""
         trees = self.families["lightgbm"]
-        candidate = self._candidate(f"lightgbm_{option}", -0.4, trees, trees.usual, {choice: option})
-        return replace(candidate, is_on_probation=True, origin=candidate.origin | {"choice": choice}, share=0.25)
+        candidate = self._candidate(_scout_name(option), -0.4, trees, trees.usual, chosen)
+        if not len(self.scoreboard.task):
+            return candidate
+        return replace(candidate, config=candidate.config | HASTY, is_scout=True, origin={})
 
     def _with_best(self, family: str, rank: float, name: str | None = None, **changes: Any) -> Candidate:
         chosen = {choice: self._best(choice) for choice in self.inputs.options}
@@ -119,12 +129,14 @@ class TableSearch(Search):
             name or family, rank, self.families[family], self.families[family].usual | changes, chosen
         )
 
-    def _given_best_rows(self, candidate: Candidate) -> Candidate:
-        """Extra rows go to the other members that read the table as they go to the best LightGBM."""
-        if EXTRA not in self.inputs.options or self.inputs.view not in candidate.config.get("views", ()):
+    def _given_best_inputs(self, candidate: Candidate) -> Candidate:
+        """The other built-in members that read the table get what the best LightGBM got."""
+        config = candidate.config
+        if candidate.origin.get("is_own") or self.inputs.view not in config.get("views", ()):
             return candidate
-        keys = self.inputs.keys({EXTRA: self._best(EXTRA)})
-        return candidate if candidate.origin.get("is_own") else replace(candidate, config=keys | candidate.config)
+        keys = self.inputs.keys({choice: self._best(choice) for choice in self.inputs.options})
+        steps = [*keys.get("features", ()), *config.get("features", ())]
+        return replace(candidate, config=config | keys | ({"features": steps} if steps else {}))
 
     def _candidate(
         self, name: str, rank: float, family: Family, settings: dict[str, Any], chosen: dict[str, str]
@@ -141,7 +153,7 @@ class TableSearch(Search):
 
     def _losses(self, choice: str) -> dict[str, float]:
         """Of the options that have had their trial."""
-        names = {option: f"lightgbm_{option}" if option else "lightgbm" for option in self.inputs.options[choice]}
+        names = {option: _scout_name(option) for option in self.inputs.options[choice]}
         records = {option: self.notes.records.get(name) for option, name in names.items()}
         return {option: record.loss for option, record in records.items() if record and record.loss is not None}
 
@@ -217,3 +229,7 @@ class TableSearch(Search):
         name = max(worth, key=lambda name: worth[name][0])
         self._seeded[name] = worth[name][1]["seeds"]
         return Candidate(name, 9, worth[name][1])
+
+
+def _scout_name(option: str) -> str:
+    return f"with_{option or 'nothing'}"

@@ -41,7 +41,7 @@ class Pace:
 
     def __init__(self, allowed: float, patience: float, least_share: float | None, uses_torch: bool) -> None:
         self.allowed, self.patience, self.least_share = allowed, patience, least_share
-        self.seconds, self._has_ended = 0.0, False
+        self.seconds, self.has_ended = 0.0, False
         self._marks: list[tuple[float, float]] = []  # seconds since the start, and the share done
         if uses_torch:
             importlib.import_module("framework.models.training.trainer")  # or the import would count as training
@@ -51,13 +51,13 @@ class Pace:
         self._started = time.perf_counter()
         with suppress(_Enough):
             member.fit(task, replace(context, progress=self._mark))
-            self._has_ended = True
+            self.has_ended = True
         self.seconds = time.perf_counter() - self._started
-        return self._has_ended
+        return self.has_ended
 
     def estimate(self) -> tuple[float, float]:
         """The seconds before the first step, and those of all the steps."""
-        if self._has_ended:
+        if self.has_ended:
             return 0.0, self.seconds
         last_time, last_share = self._marks[-1]
         if len(self._marks) <= 3 or last_share <= self._marks[2][1]:

@@ -96,9 +96,10 @@ def _sweep_job(composed: DictConfig) -> float:
 
 
 def _hand_to_hydra(arguments: list[str]) -> None:
+    from unittest.mock import patch  # slow to import
+
     register_search_path()
-    original, sys.argv = sys.argv, ["medalkit", *arguments]
-    try:
+    # From Python 3.14, argparse checks that each help is a string, and one of Hydra 1.3's is not.
+    unchecked = patch.object(argparse.ArgumentParser, "_check_help", create=True)
+    with unchecked, patch.object(sys, "argv", ["medalkit", *arguments]):
         hydra.main(f"pkg://{ROOT_PACKAGE}", "config", version_base="1.3")(_sweep_job)()
-    finally:
-        sys.argv = original

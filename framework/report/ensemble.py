@@ -25,8 +25,9 @@ from framework.validation.cross_fitting import FittedStep
 from framework.validation.scores import Outcome, scored_part
 
 RESAMPLES = 200
-RESAMPLED_VALUES = 30_000, 500_000  # the least and the most that a resample draws
-MOST_INTERVALS = 16
+RESAMPLED_VALUES = 6000, 100_000  # the least and the most that a resample draws
+MORE_FOR_THE_FINAL = 5
+MOST_INTERVALS = 10
 MOST_MEMBERS_SHOWN = 12
 MOST_FEATURES_SHOWN = 15
 MOST_CURVES = 30
@@ -34,15 +35,17 @@ CORRELATED_ROWS, CORRELATED_VALUES = 20_000, 2_000_000
 
 
 def score_rows(experiment: Experiment, outcome: Outcome) -> dict[str, Any]:
-    """Every score. Those of the submitted target share one axis, and the last of them have an interval."""
+    """Every score. Those of the submitted target share one axis, and the final and the best have an interval."""
     final, intervals = outcome.out_of_fold[outcome.final], {}
     task, comparable = outcome.tasks[final.task], _like_final(outcome, list(outcome.scores))
-    for name in comparable[-MOST_INTERVALS:]:
+    for name in list(dict.fromkeys([outcome.final, *_best_first(outcome, comparable)]))[:MOST_INTERVALS]:
         item = scored_part(outcome.out_of_fold[name], task, outcome.folds)
         if len(item.table):
             groups = outcome.folds.units(task)[positions_in(task.ids, item.table.index)]
             rows_drawn = np.clip(1000, *(values // item.table.shape[1] for values in RESAMPLED_VALUES))
-            bootstrap = Bootstrap(groups, RESAMPLES, int(rows_drawn))
+            bootstrap = Bootstrap(
+                groups, RESAMPLES, int(rows_drawn) * (MORE_FOR_THE_FINAL if name == outcome.final else 1)
+            )
             deviations = bootstrap.deviations(Scorer(experiment.metric, item, task))
             intervals[name] = interval(outcome.scores[name].value, deviations)
     drawn = [value for name in comparable for value in (*outcome.scores[name].folds, *intervals.get(name, ()))]
@@ -68,6 +71,11 @@ def _like_final(outcome: Outcome, names: Sequence[str]) -> list[str]:
     return [name for name in names if keys[name] == keys[outcome.final]]
 
 
+def _best_first(outcome: Outcome, names: Sequence[str]) -> list[str]:
+    sign = -1 if outcome.scores[outcome.final].greater_is_better else 1
+    return sorted(names, key=lambda name: sign * outcome.scores[name].value)
+
+
 def learning_curves(run: Path, members: Mapping[str, TrainedMember]) -> dict[str, Plot]:
     """A plot for each member and recorded figure, with a line per job."""
     plots: dict[str, Plot] = {}
@@ -85,8 +93,7 @@ def learning_curves(run: Path, members: Mapping[str, TrainedMember]) -> dict[str
 def correlation(outcome: Outcome, members: Sequence[str]) -> pd.DataFrame | None:
     """How alike the members' errors are. Their predictions would all correlate highly, through the truth."""
     final = outcome.out_of_fold[outcome.final]
-    task, sign = outcome.tasks[final.task], -1 if outcome.scores[outcome.final].greater_is_better else 1
-    best = sorted(_like_final(outcome, members), key=lambda name: sign * outcome.scores[name].value)
+    task, best = outcome.tasks[final.task], _best_first(outcome, _like_final(outcome, members))
     names = [name for name in members if name in best[:MOST_MEMBERS_SHOWN]]
     if len(names) < 2 or holds_arrays(final.table):
         return None

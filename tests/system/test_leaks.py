@@ -335,9 +335,9 @@ def test_auto_finds_the_group_and_scores_its_labels_at_chance(tmp_path, dated):
 def test_auto_repeats_its_plan_whatever_the_clock_says(tmp_path, monkeypatch):
     data, same = write_table(tmp_path / "data"), [f"data.cache={tmp_path}/cache", "budget_s=60", "cv.folds=2"]
     first = run_experiment(auto(data, tmp_path / "first", *same))
-    monkeypatch.setattr(training.BudgetedTraining, "_size", lambda *_: pytest.fail("A member was sized again."))
+    monkeypatch.setattr(training.BudgetedTraining, "_queue_trial", lambda *_: pytest.fail("A member was sized again."))
     elsewhere = run_experiment(auto(data, tmp_path / "second", *same))
-    monkeypatch.setattr(training, "SECONDS_PER_MEMBER", 1e6)  # every deadline has passed
+    monkeypatch.setattr("competitions.auto.ensemble.SECONDS_PER_MEMBER", 1e6)  # every deadline has passed
     late = run_experiment(auto(data, tmp_path / "first", *same))
     assert len(first.scores) > 4 and list(first.scores) == list(elsewhere.scores) == list(late.scores)
     assert all(first.test[first.final].table.equals(run.test[run.final].table) for run in (elsewhere, late))

@@ -258,6 +258,8 @@ def _is_likelier(form: str, other: str, readings: dict[str, np.ndarray]) -> bool
 def _slots(dates: np.ndarray) -> int:
     """How many dates a regular calendar has from the first of these to the last, at the longest step that fits all."""
     months = dates.astype("M8[M]")
-    is_monthly = len(np.unique(dates - months)) == 1 or ((dates + 1).astype("M8[M]") != months).all()
+    is_monthly = (
+        len(np.unique(dates - months)) == 1 or ((dates + np.timedelta64(1, "D")).astype("M8[M]") != months).all()
+    )
     steps = np.diff((months if is_monthly else dates).astype(int))
     return int(steps.sum() // max(np.gcd.reduce(steps), 1)) + 1

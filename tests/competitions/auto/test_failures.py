@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from competitions.auto.candidates import Candidate, Candidates
+from competitions.auto.candidate import Candidate
+from competitions.auto.candidates import Candidates
 from competitions.auto.representations import Representations
 from framework.config.composition import compose
 from framework.data.task import Target, Task
@@ -62,7 +63,7 @@ def test_failing_members_cost_only_themselves_also_on_resume(competition, tmp_pa
     monkeypatch.syspath_prepend(tmp_path)
     ranked, faults = Candidates.ranked, ("trees", "gpu", "memory", "test", "negative")
     words = settings(folder, tmp_path, *faults)
-    built_in = Candidate("built_in", 0, {"_target_": "faulty_members.Faulty", "fault": "memory"})
+    built_in = Candidate("built_in", -1.5, {"_target_": "faulty_members.Faulty", "fault": "memory"})
     monkeypatch.setattr(Candidates, "ranked", lambda self: [built_in, *ranked(self)[:1]])
     for _ in range(2):
         submission, printed = run_experiment(compose(words)).submission, capsys.readouterr().out

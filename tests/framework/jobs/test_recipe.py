@@ -103,7 +103,7 @@ def test_only_an_edit_to_the_code_that_a_job_runs_retrains_it(table_config, tmp_
     [
         ("cmi.reading.read", ["cmi.features", "cmi.wear"], ["cmi.metric", "cmi.serving"]),
         ("indoor.sites._read", ["indoor.traces", "indoor.motion", "indoor.extraction"], ["indoor.lattice"]),
-        ("auto.planner", ["auto.survey", "auto.candidates", "auto.budget"], ["auto.inspect", "auto.pictures"]),
+        ("auto.planner", ["auto.survey", "auto.candidates", "auto.table_search"], ["auto.inspect", "auto.pictures"]),
     ],
 )
 def test_what_the_plugins_cache_depends_on_the_code_that_made_it(start, run, not_run):

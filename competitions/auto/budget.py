@@ -149,7 +149,7 @@ class BudgetedTraining:
         elif record := self.notes.records.get(proposal.name):  # more seeds of a member
             if self._waves(len(self.ensemble.folds.used)) * record.job_seconds < proposal.share * seconds:
                 self._guarded(proposal.name, partial(self._queue_jobs, proposal.name, record, proposal.config))
-        elif proposal.least_seconds * len(self.ensemble.folds.used) > seconds:
+        elif proposal.least_seconds > self._job_seconds(proposal, seconds):
             self.notes.records[proposal.name] = Record(None, proposal.origin, lacked_time=True)
         elif self._is_usable(proposal):
             self._guarded(proposal.name, partial(self._queue_trial, proposal, seconds))
@@ -158,6 +158,12 @@ class BudgetedTraining:
     def _waves(self, jobs: float) -> float:
         """How many jobs' time so many jobs take on the pool, which has other work to fill its gaps."""
         return max(jobs / self.pool_size, 1)
+
+    def _job_seconds(self, candidate: Candidate, seconds: float) -> float:
+        """What each of its jobs may take, of so many seconds that are left."""
+        experiment, folds = self.ensemble.experiment, self.ensemble.folds
+        jobs = (len(folds.used) + 1.25 * experiment.cv.refit) * experiment.seeds
+        return seconds * candidate.share / (self._waves(jobs) + 0.5 * bool(folds.choosing))
 
     def _queue_errand(self, errand: Errand, seconds: float) -> None:
         def finish(finding: Any, _: float) -> None:
@@ -171,8 +177,7 @@ class BudgetedTraining:
         ensemble, name = self.ensemble, candidate.name
         experiment = ensemble.experiment_of({name: candidate.at(candidate.effort.most if candidate.effort else 0)})
         plan, folds = experiment.members[name], ensemble.folds
-        jobs = (len(folds.used) + 1.25 * experiment.cv.refit) * experiment.seeds
-        each = seconds * candidate.share / (self._waves(jobs) + 0.5 * bool(folds.choosing))
+        each = self._job_seconds(candidate, seconds)
         rows, test_rows = plan.rows(ensemble.train), len(plan.rows(ensemble.test))
         trial = Trial(candidate, plan, rows, test_rows, folds, experiment.hardware, each, is_needed)
 

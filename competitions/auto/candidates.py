@@ -27,7 +27,7 @@ MOST_CLASSES_FOR_PAIRS = 100  # an SVM has a model for each pair
 MOST_TERM_WEIGHTS = 3e7
 HEAVY_WORK = 5e7  # rows x features x outputs, past which the usual first member may outlast a short budget
 FEATURES_PER_ROW_HANDLED = 60  # what a row costs, in features, even if it has none
-SHARE_BESIDE_A_SEARCH = 0.06  # on a table alone, these members only add variety
+SHARE_BESIDE_A_SEARCH = 0.1  # on a table alone, these members only add variety
 FEW_OUTPUTS, FEW_FEATURES = 10, 500
 SECONDS_PER_TREE_ROW = 2e-8  # on a fast machine
 
@@ -64,8 +64,8 @@ class Candidates:
         found = sorted([*self._dense(), *self._text(), *self._networks()], key=lambda item: item.rank)
         found = [*self._quick(found[0]), *found] if found and not self.is_table_alone else found
         extra = {"log_target": True} if self.metric.log_scale else {}
-        modest = {"share": SHARE_BESIDE_A_SEARCH} if self.is_table_alone else {}
-        return [replace(item, config=item.config | extra, **modest) for item in found]
+        found = [replace(item, share=SHARE_BESIDE_A_SEARCH) for item in found] if self.is_table_alone else found
+        return [replace(item, config=item.config | extra) for item in found]
 
     def _quick(self, first: Candidate) -> Iterator[Candidate]:
         """The first member trains whatever the time. If it could be slow, one that makes few passes goes before it."""

@@ -53,12 +53,10 @@ class Scoreboard:
     def weights(self) -> dict[str, float]:
         """Each member's share of the best blend."""
         if self._weights is None and self.predicted:
-            scale = (lambda values: np.log1p(values.clip(min=0))) if self.metric.log_scale else np.asarray
-            members = [scale(table.to_numpy()) for table in self.predicted.values()]
-            truth = scale(self.target.rules.as_learned(self.task.truth()))
-            self._weights = dict(
-                zip(self.predicted, fit_blend_weights(members, truth, mean="probability"), strict=True)
-            )
+            members = [self._scaled(table.to_numpy()) for table in self.predicted.values()]
+            truth = self._scaled(self.target.rules.as_learned(self.task.truth()))
+            weights = fit_blend_weights(members, truth, mean="probability")
+            self._weights = dict(zip(self.predicted, weights, strict=True))
         return self._weights or {}
 
     def helps(self, table: pd.DataFrame) -> bool:
@@ -66,5 +64,8 @@ class Scoreboard:
         if not (weights := self.weights()):
             return True
         table = table[table.index.isin(self.task.ids)]
-        blend = sum(weight * self.predicted[name] for name, weight in weights.items() if weight).loc[table.index]
+        blend = sum(weight * self.predicted[name].loc[table.index] for name, weight in weights.items() if weight)
         return min(self.loss((1 - weight) * blend + weight * table) for weight in TRIAL_WEIGHTS) < self.loss(blend)
+
+    def _scaled(self, values: np.ndarray) -> np.ndarray:
+        return np.log1p(values.clip(min=0)) if self.metric.log_scale else values

@@ -1,6 +1,7 @@
 """What a member of a table may be given beside its columns, as choices that trials settle one at a time."""
 
-from collections.abc import Mapping
+import copy
+from collections.abc import Collection, Mapping
 from functools import partial
 from typing import Any
 
@@ -29,13 +30,12 @@ class TableInputs:
         self.view = max(tables, key=lambda name: task.view(name).shape[0], default=None)
         self.options: dict[str, dict[str, Config]] = {ENCODINGS: {"": {}}, FOUND: {"": {}}}
         self.codes: list[str] = []
+        self.outputs = outputs
         if self.view is None:
             return
         if task.is_extra.any():
             ways = ways_to_use(self.view)
-            self.options = {
-                EXTRA: {"": ways["without"]} | {f"extra_{way}": ways[way] for way in ("rows", "encodings")}
-            } | self.options
+            self.options[EXTRA] = {"": ways.pop("without")} | {f"extra_{way}": keys for way, keys in ways.items()}
         rows = np.flatnonzero(~task.is_extra)
         frame = task.view(self.view).read(rows[:: len(rows) // MOST_ROWS_READ + 1])
         self.codes = code_columns(frame)
@@ -48,17 +48,22 @@ class TableInputs:
         if steps := findings.get(FEATURE_SEARCH):
             self.options[FOUND]["features"] = {"features": steps}
 
-    def keys(self, chosen: Mapping[str, str]) -> Config:
-        """For a member's config. Found features come first, since they read the columns as they are."""
-        parts = [
-            self.options[choice].get(chosen.get(choice, ""), {})
-            for choice in (FOUND, EXTRA, ENCODINGS)
-            if choice in self.options
-        ]
-        steps = [step for part in parts for step in part.get("features", ())]
-        return {key: value for part in parts for key, value in part.items() if key != "features"} | (
-            {"features": steps} if steps else {}
-        )
+    def keys(self, chosen: Mapping[str, str], without: Collection[str] = ()) -> Config:
+        """For a member's config, `without` some kinds of step. Found features read plain columns, so go first."""
+        keys: Config = {}
+        steps: list[Config] = []
+        for choice in (FOUND, EXTRA, ENCODINGS):
+            added = dict(self.options.get(choice, {}).get(chosen.get(choice, ""), {}))
+            steps += [step for step in added.pop("features", ()) if step[TARGET] not in without]
+            keys |= added
+        return keys | ({"features": copy.deepcopy(steps)} if steps else {})  # or YAML would write aliases
+
+    def added_columns(self, keys: Config) -> int:
+        """About how many columns these keys' steps add."""
+        entries = {
+            step[TARGET]: len(step.get("columns") or step.get("formulas") or ()) for step in keys.get("features", ())
+        }
+        return sum(count * (self.outputs if name == "target_encoding" else 1) for name, count in entries.items())
 
     def feature_search(self, scoreboard: Scoreboard, member: str) -> Errand | None:
         """For what would explain the errors that this member makes on the choosing rows."""

@@ -1,5 +1,6 @@
 """The search on a table: the usual members, then features, then ever more settings and seeds of what blends well."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
@@ -11,7 +12,6 @@ import pandas as pd
 
 from competitions.auto.candidate import Candidate, Effort
 from competitions.auto.families import Family, Table, families
-from competitions.auto.folding import USUAL_FOLDS
 from competitions.auto.notes import Notes, Record
 from competitions.auto.scoreboard import Scoreboard
 from competitions.auto.search import Errand, Search
@@ -23,7 +23,10 @@ QUICK = Effort("rounds", 10, 100, enough=101)
 LIGHT_LOAD = 100_000  # past this, a quick first member would take time that the real one needs
 MOST_MEMBERS, MOST_TRIALS, MOST_SEEDS = 50, 1000, 5
 WORTH_DRAWING = 0.015  # an option whose loss is within this share of the best one's may still suit another model
+GAIN_OF_REAL_CODES = 0.04  # where encodings gain this share of the loss, CatBoost's slow ones are worth their time
+PRICE_OF_TIME = 0.004  # an option that doubles a job's time must gain this share of the loss
 SHARE_BY_WEIGHT, SHARE_OF_BEST_OPTION, SHARE_OF_VARIATIONS = 0.7, 0.6, 0.6
+LEAST_OF_THE_QUICKEST = 0.8  # a new member is taken to cost so much of its family's cheapest
 MISSES_BEFORE_A_SEED, LEAST_WEIGHT_FOR_A_SEED = 3, 0.05
 
 
@@ -94,11 +97,13 @@ class TableSearch(Search):
             plain = self._candidate("quick", -0.6, self.families["lightgbm"], self.families["lightgbm"].usual, {})
             yield Candidate(plain.name, plain.rank, plain.config | HASTY | {"patience": None}, QUICK, share=0.1)
             yield from self._tests_of_inputs()
-        yield self._with_best("catboost", 0.1)
-        yield self._with_best("tabm", 0.15)
-        yield self._with_best("lightgbm", 0.2, "lightgbm_shallow", num_leaves=4, feature_fraction=0.4)
+        losses = self._losses(ENCODINGS)
+        needs_codes = "" in losses and losses[""] - min(losses.values()) > GAIN_OF_REAL_CODES * abs(losses[""])
+        yield self._with_best("catboost", 0.1, codes_as_categories=needs_codes and bool(self.table.codes))
+        yield self._with_best("lightgbm", 0.2, "lightgbm_shallow", num_leaves=4, feature_fraction=0.65)
         yield self._with_best("xgboost", 0.3)
         yield self._with_best("lightgbm", 0.4, "lightgbm_random", extra_trees=True)
+        yield self._with_best("tabm", 1.5)
 
     def _tests_of_inputs(self) -> Iterator[Candidate | Errand]:
         """A scout for each option, and then the LightGBM that gets the best of them."""
@@ -141,14 +146,16 @@ class TableSearch(Search):
     def _candidate(
         self, name: str, rank: float, family: Family, settings: dict[str, Any], chosen: dict[str, str]
     ) -> Candidate:
-        chosen = {
-            key: option for key, option in chosen.items() if option and (family.takes_encodings or key != ENCODINGS)
+        keys = self.inputs.keys(chosen, family.passes_over)
+        widened = replace(self.table, width=self.table.width + self.inputs.added_columns(keys))
+        config = family.config(widened, settings) | keys | ({"log_target": True} if widened.metric.log_scale else {})
+        origin = {
+            "family": family.name,
+            "settings": settings,
+            "inputs": [option for option in chosen.values() if option],
         }
-        config = family.config(settings) | self.inputs.keys(chosen)
-        config |= {"log_target": True} if self.table.metric.log_scale else {}
-        origin = {"family": family.name, "settings": settings, "inputs": chosen}
-        has_started = any(record.is_trained for record in self._records(family.name))
-        least = 0.0 if has_started else family.seconds_to_start / USUAL_FOLDS
+        known = [record.job_seconds for record in self._records(family.name) if record.job_seconds]
+        least = LEAST_OF_THE_QUICKEST * min(known) if known else family.least_seconds
         return Candidate(name, rank, config, family.effort(config), share=0.35, least_seconds=least, origin=origin)
 
     def _losses(self, choice: str) -> dict[str, float]:
@@ -162,7 +169,12 @@ class TableSearch(Search):
         losses = self._losses(choice)
         if choice == FOUND and len(losses) < 2:
             return list(self.inputs.options[FOUND])[-1]
-        return min(losses, key=losses.__getitem__, default="")
+
+        def priced(option: str) -> float:
+            seconds = max(self.notes.records[_scout_name(option)].job_seconds, 1.0)
+            return losses[option] + PRICE_OF_TIME * abs(losses[option]) * math.log2(seconds)
+
+        return min(losses, key=priced, default="")
 
     def _records(self, family: str) -> list[Record]:
         return [record for record in self.notes.records.values() if record.origin.get("family") == family]
@@ -204,7 +216,7 @@ class TableSearch(Search):
             tried = [*self._drawn, *(record.origin for record in self.notes.records.values())]
             if candidate.origin not in tried:
                 self._drawn.append(candidate.origin)
-                return replace(candidate, is_on_probation=True, share=0.5)
+                return replace(candidate, is_on_probation=True, share=0.6)
         return None
 
     def _drawn_option(self, choice: str, random: np.random.Generator) -> str:
@@ -228,7 +240,7 @@ class TableSearch(Search):
             return None
         name = max(worth, key=lambda name: worth[name][0])
         self._seeded[name] = worth[name][1]["seeds"]
-        return Candidate(name, 9, worth[name][1])
+        return Candidate(name, 9, worth[name][1], share=0.9)
 
 
 def _scout_name(option: str) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import numpy as np
 import pandas as pd
@@ -133,7 +133,7 @@ class TabM(Member):
         return replace(task, views={MATRIX: ArrayView(self.inputs.matrix(gather(task, self.views_)))})
 
     def _network(self) -> "SubModelNetwork":
-        sizes = {"k": self.k, "width": self.width, "depth": self.depth, "size": self.embedding_size}
+        sizes: dict[str, Any] = {"k": self.k, "width": self.width, "depth": self.depth, "size": self.embedding_size}
         options = {"error": ERRORS[self.loss]} if self.loss != "mse" else {}
         options |= {"class_weight": self.class_weight} if self.class_weight else {}
         return SubModelNetwork(
@@ -175,7 +175,7 @@ class SubModelNetwork(Network):
         answers = torch.cat([self.activations(batch)[name] for batch in read.each(in_batches(everything, 1024))])
         rules, batch = task.target(name).rules, read(everything)
         if rules.objective == "regression":
-            outputs = (answers - head.mean) / head.scale
+            outputs = (answers - head.get_buffer("mean")) / head.get_buffer("scale")
         elif rules.objective == "binary":
             outputs = (answers[:, 1:] if rules.has_positive_class else answers).logit(eps=1e-7)
         else:
@@ -185,6 +185,6 @@ class SubModelNetwork(Network):
     def _build(self) -> Graph:
         graph = super()._build()
         for head in graph.heads.values():
-            shared = head.output[-1]
+            shared = cast(torch.nn.Linear, head.output[-1])
             head.output[-1] = SeparateOutputs(self.k, shared.in_features, shared.out_features)
         return SubModelGraph(graph.encoders, graph.fusion, graph.heads)

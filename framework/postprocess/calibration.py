@@ -21,9 +21,11 @@ def fit_temperature(log_probs: ArrayLike, labels: ArrayLike) -> float:
     if (wanted == 0).all():
         wanted = np.partition(scores, -2, axis=1)[:, -2] / (len(scores) + 2)
 
+    scores, aim = np.ascontiguousarray(scores.T), wanted.mean()  # NumPy sums a few long rows much quicker
+
     def loss(log_temperature: float) -> float:
         sharpness = np.exp(-log_temperature)
-        return float(np.log(np.exp(scores * sharpness).sum(axis=1)).mean() - sharpness * wanted.mean())
+        return float(np.log(np.exp(scores * sharpness).sum(axis=0)).mean() - sharpness * aim)
 
     return float(np.exp(minimize_scalar(loss, bounds=np.log([0.02, 50]), method="bounded").x))
 

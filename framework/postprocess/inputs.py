@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-Floats = NDArray[np.floating[Any]]
-Ints = NDArray[np.intp]
+type Floats = NDArray[np.floating[Any]]
+type Ints = NDArray[np.intp]
 Metric = Callable[[Any, Any], float]  # targets, predictions
 
 LOG_OF_ZERO = float(np.log(np.finfo(np.float64).tiny))

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 from .groups import Groups
 from .inputs import Floats, Ints, as_floats, column_names
 
-Capacity = ArrayLike | Mapping[Any, ArrayLike | None] | None
-Proportions = ArrayLike | Mapping[Any, ArrayLike] | None
+type Capacity = ArrayLike | Mapping[Any, ArrayLike | None] | None
+type Proportions = ArrayLike | Mapping[Any, ArrayLike] | None
 Header = list[Any] | None
 
 UNLIMITED = 2**31 - 1

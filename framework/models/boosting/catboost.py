@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +30,7 @@ WITHOUT_EFFECT = main_names("""
     silent metric_period
 """)
 LOSSES_WITH_UNITS = ("rmse", "mae", "quantile", "expectile")
+QUANTILE_LOSSES = ("MAE", "Quantile")
 PREDICTION_TYPES = {
     **dict.fromkeys(("Logloss", "CrossEntropy", "Focal", "MultiClass", "MultiClassOneVsAll"), "Probability"),
     **dict.fromkeys(("Poisson", "Tweedie"), "Exponent"),
@@ -97,6 +98,8 @@ class CatBoost(Boosting):
     def _units(self, target: np.ndarray, params: dict[str, Any]) -> Units:
         """A loss of counts starts from a prediction of 1, and overshoots if the mean is far from that."""
         units = super()._units(target, params)
+        if _loss_name(params) in QUANTILE_LOSSES:  # so that a step of their gradient suits any target
+            return replace(units, scale=float(np.abs(target - np.median(target)).mean()) or 1.0)
         is_count = PREDICTION_TYPES.get(_loss_name(params)) == "Exponent"
         return Units(scale=float(target.mean()) or 1.0) if is_count else units
 
@@ -123,6 +126,8 @@ class CatBoost(Boosting):
         params = lesson.params | {"iterations": lesson.rounds}
         if params["loss_function"] == "Logloss" and (training.labels % 1).any():
             params["loss_function"] = "CrossEntropy"  # the same loss, for labels between 0 and 1
+        if training.weights is not None and _loss_name(params) in QUANTILE_LOSSES:
+            params.setdefault("leaf_estimation_method", "Gradient")  # its exact leaves ignore the weights
         if held and "classes_count" in params:  # it refuses a class that it has not trained on
             is_known = np.isin(held.labels, training.labels)
             held = held.take(is_known, held.binned[is_known]) if is_known.any() else None

@@ -151,7 +151,8 @@ def test_a_partitioned_member_trains_on_its_own_rows(spy_config, table_data):
 
 def test_extra_rows_train_and_are_not_scored(spy_config, table_data):
     more = read_text_table(table_data / "train.csv")[:9].drop(columns="id")
-    more.loc[:6, "colour"] = "mauve"  # the last two stay copies, which would show a fold its own labels
+    more.loc[:6, "x"], more.loc[:6, "noise"] = list("3456789"), list("3456789")
+    # The last two stay copies, which would show a fold its own labels
     more.to_csv(table_data / "more.csv", sep=";")
     outcome = run_experiment(spy_config(competition={"extra_file": "more.csv"}))
     assert outcome.out_of_fold["spy"].table["amount"].tolist() == [107] * 150

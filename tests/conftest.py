@@ -51,7 +51,10 @@ def table_config(table_data, tmp_path):
             *("competition.id=id", "competition.target=label", "metric=accuracy", "cv.folds=3"),
         ]
     )
-    linear = {"_target_": "sklearn", "estimator": {"_target_": "sklearn.linear_model.LogisticRegression", "C": 100.0}}
+    linear = {
+        "_target_": "sklearn",
+        "estimator": {"_target_": "sklearn.linear_model.LogisticRegression", "alpha": 0.01},
+    }
 
     def make(members=None, **sections):
         updated = {key: base[key] | new if isinstance(base.get(key), dict) else new for key, new in sections.items()}

@@ -27,7 +27,7 @@ MOST_CLASSES_FOR_PAIRS = 100  # an SVM has a model for each pair
 MOST_TERM_WEIGHTS = 3e7
 HEAVY_WORK = 5e7  # rows x features x outputs, past which the usual first member may outlast a short budget
 FEATURES_PER_ROW_HANDLED = 60  # what a row costs, in features, even if it has none
-SHARE_BESIDE_A_SEARCH = 0.1  # on a table alone, these members only add variety
+SHARE_BESIDE_A_SEARCH = 0.2  # on a table alone, these members only add variety
 FEW_OUTPUTS, FEW_FEATURES = 10, 500
 SECONDS_PER_TREE_ROW = 2e-8  # on a fast machine
 
@@ -227,7 +227,7 @@ class Candidates:
 
     def _forest(self, views: list[str], width: int) -> Config:
         rows = len(self.task)
-        trees = 300 if rows < 5000 else 120
+        trees = 300 if rows < 5000 and not self.is_table_alone else 100
         leaf = max(
             math.ceil(2 * trees * rows * (self.outputs + 8) / MOST_FOREST_VALUES), 2 if self.is_regression else 1
         )

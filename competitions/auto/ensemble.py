@@ -102,6 +102,14 @@ class Ensemble:
         predictions = cross_fit(experiment, self.train, self.folds, self.out_of_fold)[0] if steps else self.out_of_fold
         return [score(name, predictions[name], self.task, self.experiment.metric, self.folds).value for name in names]
 
+    def choosing_loss(self, step: Config) -> float:
+        """Of a step that is cross-fitted within the choosing folds."""
+        board, folds = self.scoreboard, replace(self.folds, used=self.folds.choosing, forward=False)
+        experiment = self.experiment_of(self.members, {"tried": step})
+        return board.loss(
+            cross_fit(experiment, {board.task.name: board.task}, folds, self.out_of_fold)[0]["tried"].table
+        )
+
     def experiment_of(self, members: dict[str, Any], steps: dict[str, Any] | None = None) -> Experiment:
         parts = self.experiment.components
         postprocess = parts.postprocess if steps is None else steps

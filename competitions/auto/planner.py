@@ -108,7 +108,7 @@ class Auto(Planner):
                 folds = replace(folds, choosing=choosing_folds(task, folds))
             ensemble = Ensemble(experiment, train, test, sample, folds)
             members = train_until(end - closing, ensemble, candidates, self.budget_s)
-            steps = blending_steps(list(members), task, experiment.metric)
+            steps = blending_steps(list(members), ensemble, was_searched=candidates.is_table_alone)
             if len(members) == 1 and len(steps) > 1 and not config["postprocess"]:
                 del steps["blend"]  # it would only copy the predictions, which may be large
             steps |= self._constraint(constraints, ensemble, steps) or deciding_steps(experiment.metric_config[TARGET])

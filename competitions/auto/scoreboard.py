@@ -10,6 +10,7 @@ from framework.metrics import LogLoss, Metric
 from framework.postprocess import fit_blend_weights
 
 MOST_VALUES = 200_000  # of one member; more would change no choice
+SHRINKAGE = 40.0  # a search makes many members that are alike, among which free weights would follow noise
 TRIAL_WEIGHTS = (0.1, 0.3)
 FEWEST_ROWS_TO_CHOOSE_BY, CHOOSING_SHARE = 500, 0.4
 
@@ -55,7 +56,7 @@ class Scoreboard:
         if self._weights is None and self.predicted:
             members = [self._scaled(table.to_numpy()) for table in self.predicted.values()]
             truth = self._scaled(self.target.rules.as_learned(self.task.truth()))
-            weights = fit_blend_weights(members, truth, mean="probability")
+            weights = fit_blend_weights(members, truth, mean="probability", shrinkage=SHRINKAGE)
             self._weights = dict(zip(self.predicted, weights, strict=True))
         return self._weights or {}
 

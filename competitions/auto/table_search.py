@@ -15,11 +15,11 @@ from competitions.auto.families import Family, Table, families
 from competitions.auto.notes import Notes, Record
 from competitions.auto.scoreboard import Scoreboard
 from competitions.auto.search import Errand, Search
-from competitions.auto.table_inputs import ENCODINGS, FOUND, TableInputs
+from competitions.auto.table_inputs import ENCODINGS, FOUND, SCALE, TableInputs
 
 DELAY_BESIDE_OTHER_DATA = 2.2
 HASTY = {"learning_rate": 0.12, "patience": 15}
-QUICK = Effort("rounds", 10, 100, enough=101)
+QUICK = Effort("rounds", 10, 60, enough=61)
 LIGHT_LOAD = 100_000  # past this, a quick first member would take time that the real one needs
 MOST_MEMBERS, MOST_TRIALS, MOST_SEEDS = 50, 1000, 5
 WORTH_DRAWING = 0.015  # an option whose loss is within this share of the best one's may still suit another model
@@ -139,7 +139,7 @@ class TableSearch(Search):
         config = candidate.config
         if candidate.origin.get("is_own") or self.inputs.view not in config.get("views", ()):
             return candidate
-        keys = self.inputs.keys({choice: self._best(choice) for choice in self.inputs.options})
+        keys = self.inputs.keys({choice: self._best(choice) for choice in self.inputs.options if choice != SCALE})
         steps = [*keys.get("features", ()), *config.get("features", ())]
         return replace(candidate, config=config | keys | ({"features": steps} if steps else {}))
 

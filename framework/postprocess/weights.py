@@ -28,6 +28,7 @@ def fit_blend_weights(
     greater_is_better: bool = False,
     mean: Literal["log", "probability", "rank"] = "log",
     method: Literal["auto", "smooth", "hill"] = "auto",
+    shrinkage: float = 0.0,
 ) -> Floats:
     """(m,) non-negative weights that sum to 1, for m out-of-fold predictions of shape (n, k).
 
@@ -35,10 +36,13 @@ def fit_blend_weights(
     `metric(targets, blended)` receives probabilities, values or ranks. Without one, the loss is log loss for
     integer targets and squared error for float ones. "smooth" follows the gradient; "hill" moves weight between
     models and suits step metrics, on whose plateaus it prefers the better default loss; "auto" is "smooth"
-    without a metric and "hill" with one.
+    without a metric and "hill" with one. `shrinkage` times the sum of the squared weights is added to the rows' total
+    loss, which draws the weights of few rows towards equal ones.
     """
     if mean not in ("log", "probability", "rank") or method not in ("auto", "smooth", "hill"):
         raise ValueError(f"Got {mean=}, {method=}. mean is log, probability or rank; method is auto, smooth or hill.")
+    if shrinkage < 0:
+        raise ValueError(f"Got {shrinkage=}. Give 0 or more.")
     members = as_members(predictions, log=mean == "log")
     truth = as_targets(targets, next(iter(predictions)))
     equal = np.full(len(members), 1 / len(members))
@@ -51,8 +55,11 @@ def fit_blend_weights(
     if metric is None and mean == "probability" and truth.dtype.kind == "f":
         errors = np.array([loss(alone)[0] for alone in np.eye(len(members))])
         if not (is_sane := errors <= _HOPELESS * errors.min()).all():  # such an error would hide all the others
-            equal[is_sane] = fit_blend_weights(list(compress(members, is_sane)), truth, mean=mean, method=method)
+            equal[is_sane] = fit_blend_weights(
+                list(compress(members, is_sane)), truth, mean=mean, method=method, shrinkage=shrinkage
+            )
             return equal * is_sane
+    loss = _shrunk(loss, shrinkage / len(truth)) if shrinkage else loss
     weights = equal if method == "hill" and metric is None else _descend(loss, equal, gradient=True)
     if metric is None:
         return _climb(lambda w: loss(w)[0], np.eye(len(members)), loss, weights) if method == "hill" else weights
@@ -70,6 +77,14 @@ def fit_blend_weights(
     if method == "smooth":
         return _descend(lambda w: error(np.tensordot(w, stacked, axes=1)), weights, gradient=False)
     return _climb(error, stacked, loss, weights)
+
+
+def _shrunk(loss: Loss, strength: float) -> Loss:
+    def penalised(weights: Floats) -> tuple[float, Floats]:
+        value, gradient = loss(weights)
+        return value + strength * float(weights @ weights), gradient + 2 * strength * weights
+
+    return penalised
 
 
 def _geometric_log_loss(members: list[Floats], targets: np.ndarray) -> Loss:

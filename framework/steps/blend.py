@@ -36,12 +36,15 @@ class Blend(Postprocessor):
         mean: `log`, `probability`, `rank`, or `best` of the first two. By default, `log` for classes only.
         objective: What the weights are fitted to: the `metric`, or the smooth `loss`, which is steadier on few rows.
         calibrate: Whether each input's class probabilities first get a temperature of their own.
+        shrinkage: How strongly weights that are fitted to the loss are drawn towards equal ones, from 0 up. About 40
+            suits many similar inputs, and it matters less the more rows there are.
     """
 
     weights: list[float] | None = None
     mean: Literal["log", "probability", "rank", "best"] | None = None
     objective: Literal["metric", "loss"] = "metric"
     calibrate: bool = False
+    shrinkage: float = 0.0
 
     @property
     def causal(self) -> bool:
@@ -50,6 +53,8 @@ class Blend(Postprocessor):
     def check(self, tasks: Mapping[str, Task]) -> None:
         if self.weights is not None and (min(self.weights, default=0) < 0 or not any(self.weights)):
             raise MedalkitError(f"weights is {self.weights}. Give each input a number of at least 0, and not all 0.")
+        if self.shrinkage < 0:
+            raise MedalkitError(f"shrinkage={self.shrinkage} must be 0 or more.")
         targets = [target for task in tasks.values() for target in task.targets.values()]
         if targets and not any(self.mean in (None, "best", *target.rules.means) for target in targets):
             self._means(targets[0])
@@ -133,6 +138,7 @@ class Blend(Postprocessor):
             None if is_smooth else lambda _, blended: metric(truth, blended),
             greater_is_better=metric.greater_is_better,
             mean=mean,
+            shrinkage=self.shrinkage,
         )
 
 

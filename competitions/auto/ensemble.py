@@ -23,7 +23,7 @@ from framework.validation.cross_fitting import cross_fit
 from framework.validation.scores import score
 
 SECONDS_PER_MEMBER = 0.2
-SECONDS_PER_FITTED_VALUE = 7e-7
+SECONDS_PER_FITTED_VALUE = 5e-7
 SECONDS_PER_STORED_VALUE = 5e-8
 TABLES_AT_THE_END = 4  # beside the members' predictions: those of the steps, and their working copies
 

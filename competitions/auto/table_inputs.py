@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy.stats import skew
 
 from competitions.auto.candidate import Config
 from competitions.auto.original import ways_to_use
@@ -17,8 +16,7 @@ from framework.components import TARGET
 from framework.data.task import Task
 from framework.features.search import search_features
 
-EXTRA, ENCODINGS, FOUND, SCALE = "extra", "encodings", "found", "scale"
-LEAST_SKEW = 1.0
+EXTRA, ENCODINGS, FOUND = "extra", "encodings", "found"
 ORDERS = {"encoded": 1, "pairs": 2, "triples": 3}
 MOST_ROWS_READ = 100_000
 FEATURE_SEARCH, SHARE_OF_FEATURE_SEARCH, LONGEST_FEATURE_SEARCH = "features", 0.2, 600.0
@@ -27,14 +25,12 @@ FEATURE_SEARCH, SHARE_OF_FEATURE_SEARCH, LONGEST_FEATURE_SEARCH = "features", 0.
 class TableInputs:
     """`options` has, for each choice, the keys that each option adds to a member. The first is the plain one."""
 
-    def __init__(self, task: Task, views: list[str], outputs: int, may_take_logs: bool) -> None:
+    def __init__(self, task: Task, views: list[str], outputs: int) -> None:
         tables = [name for name in views if task.view(name).kind == "table"]
         self.view = max(tables, key=lambda name: task.view(name).shape[0], default=None)
         self.options: dict[str, dict[str, Config]] = {ENCODINGS: {"": {}}, FOUND: {"": {}}}
         self.codes: list[str] = []
         self.outputs = outputs
-        if may_take_logs and _is_skewed(task):
-            self.options[SCALE] = {"": {}, "logs": {"log_target": True}}
         if self.view is None:
             return
         if task.is_extra.any():
@@ -56,7 +52,7 @@ class TableInputs:
         """For a member's config, `without` some kinds of step. Found features read plain columns, so go first."""
         keys: Config = {}
         steps: list[Config] = []
-        for choice in (FOUND, EXTRA, ENCODINGS, SCALE):
+        for choice in (FOUND, EXTRA, ENCODINGS):
             added = dict(self.options.get(choice, {}).get(chosen.get(choice, ""), {}))
             steps += [step for step in added.pop("features", ()) if step[TARGET] not in without]
             keys |= added
@@ -75,13 +71,6 @@ class TableInputs:
             return None
         rows, predicted = scoreboard.task.keep_views([self.view]), scoreboard.predicted[member].to_numpy()
         return Errand(FEATURE_SEARCH, partial(_search, rows, self.view, predicted), _describe, SHARE_OF_FEATURE_SEARCH)
-
-
-def _is_skewed(task: Task) -> bool:
-    """Whether the target is an amount with a long tail, whose causes may multiply."""
-    if not task.targets[task.main_target].rules.has_amounts:
-        return False
-    return task.truth().min() >= 0 and bool((skew(task.truth()) > LEAST_SKEW).all())
 
 
 def _search(rows: Task, view: str, predicted: np.ndarray, seconds: float) -> list[Config]:

@@ -15,11 +15,11 @@ from competitions.auto.families import Family, Table, families
 from competitions.auto.notes import Notes, Record
 from competitions.auto.scoreboard import Scoreboard
 from competitions.auto.search import Errand, Search
-from competitions.auto.table_inputs import ENCODINGS, FOUND, SCALE, TableInputs
+from competitions.auto.table_inputs import ENCODINGS, FOUND, TableInputs
 
 DELAY_BESIDE_OTHER_DATA = 2.2
 HASTY = {"learning_rate": 0.12, "patience": 15}
-QUICK = Effort("rounds", 10, 60, enough=61)
+QUICK = Effort("rounds", 10, 100, enough=101)
 LIGHT_LOAD = 100_000  # past this, a quick first member would take time that the real one needs
 MOST_MEMBERS, MOST_TRIALS, MOST_SEEDS = 50, 1000, 5
 WORTH_DRAWING = 0.015  # an option whose loss is within this share of the best one's may still suit another model
@@ -100,7 +100,8 @@ class TableSearch(Search):
         losses = self._losses(ENCODINGS)
         needs_codes = "" in losses and losses[""] - min(losses.values()) > GAIN_OF_REAL_CODES * abs(losses[""])
         yield self._with_best("catboost", 0.1, codes_as_categories=needs_codes and bool(self.table.codes))
-        yield self._with_best("lightgbm", 0.2, "lightgbm_shallow", num_leaves=4, feature_fraction=0.65)
+        shallow = self._with_best("lightgbm", 0.2, "lightgbm_shallow", num_leaves=4, feature_fraction=0.65)
+        yield replace(shallow, share=0.2)  # where small trees suit the data, they are done soon
         yield self._with_best("xgboost", 0.3)
         yield self._with_best("lightgbm", 0.4, "lightgbm_random", extra_trees=True)
         yield self._with_best("tabm", 1.5)
@@ -139,7 +140,7 @@ class TableSearch(Search):
         config = candidate.config
         if candidate.origin.get("is_own") or self.inputs.view not in config.get("views", ()):
             return candidate
-        keys = self.inputs.keys({choice: self._best(choice) for choice in self.inputs.options if choice != SCALE})
+        keys = self.inputs.keys({choice: self._best(choice) for choice in self.inputs.options})
         steps = [*keys.get("features", ()), *config.get("features", ())]
         return replace(candidate, config=config | keys | ({"features": steps} if steps else {}))
 
@@ -216,7 +217,7 @@ class TableSearch(Search):
             tried = [*self._drawn, *(record.origin for record in self.notes.records.values())]
             if candidate.origin not in tried:
                 self._drawn.append(candidate.origin)
-                return replace(candidate, is_on_probation=True, share=0.6)
+                return replace(candidate, is_on_probation=True, share=0.75)
         return None
 
     def _drawn_option(self, choice: str, random: np.random.Generator) -> str:

@@ -49,7 +49,6 @@ def _search(ensemble: Ensemble, candidates: Candidates, notes: Notes, budget: fl
     if not (views := candidates.searched_views):
         return Search(listed, notes)
     task, outputs = ensemble.task, 1 if candidates.target.rules.has_positive_class else candidates.outputs
-    inputs = TableInputs(task, views, outputs, may_take_logs=not candidates.metric.log_scale)
-    core_seconds = budget * min(available_cores(), MOST_USEFUL_CORES)
+    inputs, core_seconds = TableInputs(task, views, outputs), budget * min(available_cores(), MOST_USEFUL_CORES)
     table = Table(views, len(task), width_of(task, views), outputs, inputs.codes, core_seconds, candidates.metric)
     return TableSearch(listed, notes, table, inputs, ensemble.scoreboard, candidates.is_table_alone)

@@ -23,7 +23,7 @@ SENSORS = {"imu": "IMU", "all": "IMU and ToF"}
 def epochs_beside_plain(
     bench: Bench, device: str, sequences: dict[str, int], epochs: int, precisions: list[str]
 ) -> Iterator[Row]:
-    """The mean time of an epoch. Ours is from a whole `fit`, with its set-up, and on CUDA also without graphs."""
+    """The mean time of an epoch. Ours is from a whole `fit`, with its set-up, and on CUDA also with graphs."""
     generate(bench.work / "cmi", train_subjects=max(sequences.values()) // 90 + 1)
     places = [f"data.dir={bench.work / 'cmi'}", f"data.cache={bench.work / 'cache'}"]
     experiment = Experiment.from_config(
@@ -36,11 +36,11 @@ def epochs_beside_plain(
         # Imports Lightning, and starts the device and the allocator for both sides.
         plan.build().fit(rows.take(np.arange(4)), Context(hardware=Hardware(device=device)))
         plain, _ = timed(partial(train_epochs, PlainNetwork(sensors == "all"), _plain_sequences(rows), epochs, device))
-        for precision, graphs in product(precisions, [True, False] if device == "cuda" else [True]):
+        for precision, graphs in product(precisions, [False, True] if device == "cuda" else [False]):
             context = Context(hardware=Hardware(device=device, precision=precision, cuda_graphs=graphs))
             ours, _ = timed(partial(plan.build().fit, rows, context))
             what = f"A CMI epoch of {count:,} sequences, {SENSORS[sensors]}, {precision}"
-            what += "" if graphs else ", `hardware.cuda_graphs=false`"
+            what += ", `hardware.cuda_graphs=true`" * graphs
             yield compared(what, ours / epochs, "The plain reading", plain / epochs)
 
 

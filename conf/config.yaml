@@ -39,7 +39,7 @@ hardware:
   precision: auto
   devices: 1 # above 1, each network trains with DDP
   compile: false
-  cuda_graphs: true
+  cuda_graphs: false
 
 jobs: # see docs/scaling.md
   backend: local # or ray

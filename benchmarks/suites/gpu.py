@@ -16,7 +16,7 @@ from benchmarks.whole_runs import folds_at_once, whole_runs
 from framework.devices import choose_precision
 
 SAVES_AS_IT_GOES = True  # a rented GPU may be taken away
-RECIPES = ["writeup", "writeup jobs.workers=auto", "writeup hardware.cuda_graphs=false", "fast"]
+RECIPES = ["writeup", "writeup jobs.workers=auto", "writeup hardware.cuda_graphs=true", "fast"]
 
 
 def rows(bench: Bench) -> Iterator[Row]:

@@ -5,11 +5,13 @@ import time
 from competitions.auto.budget import BudgetedTraining
 from competitions.auto.candidate import Candidate, Config
 from competitions.auto.candidates import Candidates
+from competitions.auto.draws import Draws
 from competitions.auto.ensemble import Ensemble
 from competitions.auto.families import Table
 from competitions.auto.notes import Notes
 from competitions.auto.search import Search
 from competitions.auto.table_inputs import TableInputs
+from competitions.auto.table_members import TableMembers
 from competitions.auto.table_search import TableSearch
 from competitions.auto.timing import width_of
 from competitions.auto.workers import first_pool, search_pool
@@ -51,4 +53,6 @@ def _search(ensemble: Ensemble, candidates: Candidates, notes: Notes, budget: fl
     task, outputs = ensemble.task, 1 if candidates.target.rules.has_positive_class else candidates.outputs
     inputs, core_seconds = TableInputs(task, views, outputs), budget * min(available_cores(), MOST_USEFUL_CORES)
     table = Table(views, len(task), width_of(task, views), outputs, inputs.codes, core_seconds, candidates.metric)
-    return TableSearch(listed, notes, table, inputs, ensemble.scoreboard, candidates.is_table_alone)
+    members = TableMembers(table, inputs, notes)
+    draws = Draws(members, ensemble.scoreboard, ensemble.experiment.seeds)
+    return TableSearch(listed, members, draws, candidates.is_table_alone)

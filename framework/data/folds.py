@@ -9,6 +9,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from framework.data.ids import positions_in, with_quick_ids
 from framework.data.task import Task, as_times
 from framework.errors import MedalkitError, listing
 
@@ -47,17 +48,22 @@ class Folds:
     def units(self, task: Task) -> np.ndarray:
         """(n,) equal for rows that are not independent: those of a query, or of a group that was named or found."""
         if UNIT in self.table and task.name == self.task:
-            return self.table[UNIT].to_numpy()[self._by_id.index.get_indexer(task.ids)]
+            return self.table[UNIT].to_numpy()[self._positions(task)]
         return np.arange(len(task)) if (units := task.units) is None else units
 
     @cached_property
-    def _by_id(self) -> pd.Series:
-        return self.table["fold"].set_axis(self.table.index.astype(object))  # as a task's ids are, for quick lookups
+    def _ids(self) -> pd.Index:
+        return with_quick_ids(self.table).index if self.table.index.dtype != object else self.table.index
+
+    def _positions(self, task: Task) -> np.ndarray:
+        if ((positions := positions_in(self._ids, task.ids)) < 0).any():
+            raise MedalkitError(f"The folds lack the ids {listing(task.ids[positions < 0])}.")
+        return positions
 
     def of(self, task: Task) -> np.ndarray:
         """(n,) the fold of each row. Rows of a group that the submitted task lacks always train."""
         if task.name == self.task:
-            return self._by_id.loc[task.ids].to_numpy()
+            return self.table["fold"].to_numpy()[self._positions(task)]
         if task.groups is None or "group" not in self.table:
             raise MedalkitError(
                 f"The tasks {task.name!r} and {self.task!r} need a group, and folds that keep it whole."

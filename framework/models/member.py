@@ -29,7 +29,7 @@ class Hardware:
     precision: Literal["auto", "fp32", "bf16", "fp16"] = "auto"
     devices: int = 1
     compile: bool = False
-    cuda_graphs: bool = True
+    cuda_graphs: bool = False
 
 
 def _ignore(*_: object) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from framework.data.folds import Folds
+from framework.data.ids import positions_in
 from framework.data.scorer import Scorer
 from framework.data.task import Predictions, Task
 from framework.metrics import Metric, metric_name
@@ -107,7 +108,7 @@ def scored_part(predictions: Predictions, task: Task, folds: Folds) -> Predictio
 
 def score(name: str, predictions: Predictions, task: Task, metric: Metric, folds: Folds, note: str = "") -> Score:
     predictions, fold_of = scored_part(predictions, task, folds), folds.of(task)
-    scorer, row_folds = Scorer(metric, predictions, task), fold_of[task.ids.get_indexer(predictions.table.index)]
+    scorer, row_folds = Scorer(metric, predictions, task), fold_of[positions_in(task.ids, predictions.table.index)]
     possible = int((np.isin(fold_of, folds.scored) & ~task.is_extra).sum())
     by_fold = [scorer(row_folds == fold) for fold in folds.used]
     return Score(name, metric_name(metric), scorer(), by_fold, len(row_folds), possible, note, metric.greater_is_better)

@@ -140,6 +140,6 @@ def test_a_larger_budget_keeps_the_members_and_adds_more(loans, tmp_path, monkey
     first = run_experiment(compose([*loans, "budget_s=1"]))
     before = jobs_of(first.folder)
     press_ctrl_c_after(monkeypatch, lambda members: any(name[-1].isdigit() for name in members))
-    assert main(["run", *loans, "budget_s=300"]) == 0
+    assert main(["run", *loans, "budget_s=55"]) == 0
     members = RunFiles(first.folder).config["members"]
     assert before.items() < jobs_of(first.folder).items() and {"quick", "lightgbm", "catboost"} < members.keys()

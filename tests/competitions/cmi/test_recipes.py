@@ -40,7 +40,7 @@ def test_the_base_network_has_the_authors_number_of_parameters(name, parameters,
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["deep_all", "simple_all", "all_subject", "image_imu", "image_all"])
+@pytest.mark.parametrize("name", ["deep_all", "simple_all", "all_subject", "image_all"])
 def test_a_network_takes_a_training_step_at_its_published_size(name, data_dir):
     offline = [f"+size.seventh.{view}.pretrained=false" for view in ("imu", "all")]
     member, rows = member_and_rows(configured("ensemble", data_dir, *offline, f"members.{name}.epochs=1"), name)

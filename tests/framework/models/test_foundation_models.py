@@ -100,11 +100,11 @@ def test_a_known_package_needs_no_settings_in_python(look_alike, frame, tmp_path
 
 @pytest.mark.slow
 def test_a_member_from_a_config_predicts_and_exports(look_alike, table_config, table_data, tmp_path):
-    from framework.runs.runner import run
+    from framework.runs.runner import run_experiment
 
     model = {"_target_": "in_context.InContext", "most_rows": 30}
     member = {"_target_": "sklearn", "estimator": model, "inputs": "frame", "store": "rows", "batch_size": 30}
-    run(table_config({"foundation": member}))
+    run_experiment(table_config({"foundation": member}))
     folder, environment = tmp_path / "run", os.environ | {"PYTHONPATH": str(tmp_path / "code")}
     subprocess.run([sys.executable, "-m", "framework.cli", "predict", folder], check=True, env=environment)
     assert main(["export", str(folder), str(tmp_path / "out"), "--no-wheels"]) == 0

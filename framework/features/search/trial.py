@@ -22,7 +22,7 @@ FEWEST_ROUNDS, ENOUGH_ROUNDS, MOST_ROUNDS = 15, 40, 200
 FEWEST_ROWS = 3000
 SECONDS_PER_COLUMN, SECONDS_PER_CELL = 1.5e-5, 2.5e-9  # of one tree, on a fast machine
 OVERHEAD_COLUMNS = 15  # what a tree costs, in columns, even if it has none
-LEAST_ERRORS = 2.0  # standard errors by which the loss must fall
+LEAST_ERRORS = 2.5  # standard errors by which the loss must fall; the screen has already picked the luckiest
 LEAST_GAIN = 0.002  # of the loss
 
 

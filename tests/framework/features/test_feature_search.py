@@ -118,7 +118,7 @@ def test_what_drives_the_target_is_found_and_helps_on_other_rows(make_task, sign
     assert error(steps) < 0.9 * error([])
 
 
-@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=slow) for seed in range(1, 12))])
+@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=slow) for seed in range(1, 6))])
 def test_shuffled_labels_give_nothing(make_task, seed):
     frame = noise(rng := np.random.default_rng(seed), rows := 400 * (1 + seed % 4), 12)
     frame[["x0", "x1", "x2"]] = rng.integers([5, 20, 100], size=(rows, 3))

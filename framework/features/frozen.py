@@ -42,7 +42,7 @@ class FrozenBackbone(Derived):
     size: int | None = None
     turns: int = 1
     device: str = "auto"
-    fp16: bool = True
+    fp16: bool = False
 
     offline_settings_ = NO_SETTINGS  # for a run that stored none
 

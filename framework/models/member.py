@@ -18,7 +18,7 @@ class Hardware:
 
     Args:
         device: `cpu`, `cuda`, `cuda:N` or `mps`. `auto` takes a GPU if there is one that torch can use.
-        precision: The precision of training; networks always predict in fp32. `auto` is bf16 where the device has it
+        precision: The precision of training; networks predict in fp32. `auto` is bf16 where the device has it
             natively, fp16 on an older CUDA device, and fp32 elsewhere.
         devices: On how many devices each network trains, from 1 up. With more than one it uses DDP.
         compile: Whether to train under `torch.compile`.

@@ -39,7 +39,7 @@ class Backbone(Encoder):
         pretrained: bool = True,
         weights: ExistingFile | None = None,
         options: dict[str, Any] | None = None,
-        fp16: bool = True,
+        fp16: bool = False,
     ) -> None:
         super().__init__()
         self.name, self.pretrained, self.weights, self.fp16 = name, pretrained, weights, fp16

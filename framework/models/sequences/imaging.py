@@ -37,7 +37,7 @@ class SequenceImage(Backbone):
         pretrained: bool = True,
         weights: ExistingFile | None = None,
         options: dict[str, Any] | None = None,
-        fp16: bool = True,
+        fp16: bool = False,
     ) -> None:
         super().__init__((1, *size), name, pretrained, weights, options, fp16)
         if not hasattr(self.model, "forward_intermediates"):

@@ -2,6 +2,8 @@
 
 import os
 import signal
+import subprocess
+import sys
 from dataclasses import replace
 
 import lightgbm
@@ -143,3 +145,10 @@ def test_a_larger_budget_keeps_the_members_and_adds_more(loans, tmp_path, monkey
     assert main(["run", *loans, "budget_s=55"]) == 0
     members = RunFiles(first.folder).config["members"]
     assert before.items() < jobs_of(first.folder).items() and {"quick", "lightgbm", "catboost"} < members.keys()
+
+
+@pytest.mark.slow
+def test_the_search_runs_on_ray(loans, tmp_path):
+    command = [sys.executable, "-m", "framework.cli", "run", *loans, "budget_s=45", "jobs.backend=ray"]
+    done = subprocess.run(command, env=os.environ | {"RAY_ADDRESS": ""}, capture_output=True, text=True, check=True)
+    assert "left out" not in done.stdout and "lightgbm" in RunFiles(tmp_path / "run").config["members"]

@@ -134,6 +134,7 @@ def test_frozen_features_are_those_of_the_cpu(scale, tmp_path, monkeypatch):
 
     def features(device):
         adapter = frozen.FrozenBackbone(source="image", name="test_resnet", weights=str(tmp_path / "weights.pth"))
+        adapter.fp16 = True
         adapter.fit(source := Source(None, views={"image": ArrayView(images)}, device=device))
         return adapter.read(source).read()
 

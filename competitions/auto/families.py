@@ -12,6 +12,7 @@ from framework.metrics import Metric
 from framework.models.boosting.losses import loss_for
 
 USUAL_RATE, USUAL_LOAD = 0.05, 2000
+HEAVY_LOAD, SAMPLED_LOAD = 100_000, 30_000  # past the first, more rounds on a sample beat a few on all rows
 COLUMNS_PER_ROOT = 2.0  # a tree sees so many columns, times the square root of their number
 MOST_FINE_COLUMNS = 50  # more get coarser bins
 FEWEST_ROWS_FOR_A_GPU = 200_000  # on fewer, workers on the cores get more done than they would by sharing a card
@@ -36,6 +37,11 @@ class Table:
     def load(self) -> float:
         """The values to learn from, for each second of a core."""
         return self.rows * self.width * self.outputs / self.core_seconds
+
+    @property
+    def sampling(self) -> Config:
+        """The key that holds a member to as many rows as the time allows, if that is not all of them."""
+        return {"most_rows": int(self.rows * SAMPLED_LOAD / self.load)} if self.load > HEAVY_LOAD else {}
 
     def boosted(self, library: str, params: dict[str, Any], haste: float = 1.0) -> Config:
         """A lower rate scores a little better and takes longer, so it falls as the budget grows."""
@@ -81,7 +87,7 @@ def _lightgbm(rows: int) -> Family:
             "lightgbm", chosen | scaled | {"max_bin": table.bins(chosen["max_bin"]), "bagging_freq": 1}
         )
 
-    leaves, least = int(np.clip(rows**0.5 / 6, 6, 255)), int(np.clip(rows / 100, 3, 20))
+    leaves, least = int(np.clip(rows**0.5 / 6, 6, 96)), int(np.clip(rows / 100, 3, 20))
     settings: dict[str, Sequence[Any]] = {
         "num_leaves": [leaves, 3, 4, max(leaves // 2, 5), 2 * leaves, 4 * leaves],
         "min_data_in_leaf": [least, 2, 5, 2 * least, 4 * least],

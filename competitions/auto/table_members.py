@@ -25,7 +25,8 @@ class TableMembers:
         """`settings` replace the family's usual ones, and `chosen` has an option for some of the inputs' choices."""
         keys, settings = self.inputs.keys(chosen, family.passes_over), family.usual | settings
         widened = replace(self.table, width=self.table.width + self.inputs.added_columns(keys))
-        config = family.config(widened, settings) | keys | ({"log_target": True} if widened.metric.log_scale else {})
+        config = family.config(widened, settings) | keys | self.table.sampling
+        config |= {"log_target": True} if widened.metric.log_scale else {}
         origin = {"family": family.name, "settings": settings, "inputs": list(filter(None, chosen.values()))}
         known = [record.job_seconds for record in self.records(family).values() if record.job_seconds]
         least = LEAST_OF_THE_QUICKEST * min(known) if known else family.least_seconds

@@ -17,7 +17,6 @@ from competitions.auto.table_members import TableMembers, scout_name
 DELAY_BESIDE_OTHER_DATA = 2.2
 HASTY = {"learning_rate": 0.12, "patience": 15}
 QUICK = Effort("rounds", 10, 100, enough=101)
-LIGHT_LOAD = 100_000  # past this, a quick first member would take time that the real one needs
 GAIN_OF_REAL_CODES = 0.04  # where encodings gain this share of the loss, CatBoost's slow ones are worth their time
 
 
@@ -54,7 +53,7 @@ class TableSearch(Search):
 
     def _usual(self) -> Iterator[Candidate | Errand]:
         """Those that are ready. Whatever waits for a trial's outcome appears once that is known."""
-        if self.members.table.load > LIGHT_LOAD:
+        if self.members.table.sampling:  # a quick first member would take time that the real one needs
             yield replace(self._with_best("lightgbm", -0.6), share=0.9)
         else:
             plain = self._trees("quick", -0.6, {})

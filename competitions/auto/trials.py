@@ -83,6 +83,8 @@ class Trial:
         effort, predicted = self.candidate.effort, len(self.rows) - len(training) + self.test_rows
         passes = 1 if effort is None else effort.most if effort.key == "epochs" else PASSES_OF_BOOSTING
         fixed = SECONDS_PER_JOB + SECONDS_PER_JOB_ROW * (len(training) + predicted)
+        if most_rows := self.candidate.config.get("most_rows"):  # its trees are deep, and slow to predict with
+            return _Costs(fixed, 1.1 + PREDICTION_COST * predicted / min(most_rows, len(training)))
         return _Costs(fixed, 1.1 + PREDICTION_COST * predicted / len(training) / passes)
 
     def _extrapolated(self) -> Verdict:

@@ -11,7 +11,7 @@ from framework.features.step import FeatureStep, WithFeatures
 from framework.models.arrival_order import InArrivalOrder
 from framework.models.log_target import LogTarget
 from framework.models.member import Member
-from framework.models.own_rows import WithoutExtraRows
+from framework.models.some_rows import OnSomeRows
 from framework.steps.base import Postprocessor
 from framework.trust import package_of
 
@@ -31,6 +31,7 @@ class Placement:
         log_target: Whether it learns log(1 + value), which suits RMSLE.
         seeds: With how many seeds it trains in each fold; by default the experiment's `seeds`.
         extra_rows: Whether it trains on the rows of `competition.extra_file`. Its feature steps see them either way.
+        most_rows: It trains on a random sample of at most so many of a fold's rows; by default on all of them.
     """
 
     task: str | None = None
@@ -40,6 +41,7 @@ class Placement:
     log_target: bool = False
     seeds: int | None = None
     extra_rows: bool = True
+    most_rows: int | None = None
 
 
 PLACEMENT_KEYS = tuple(item.name for item in fields(Placement))
@@ -83,7 +85,9 @@ class MemberPlan:
 
     def build(self) -> Member:
         placement = self.placement
-        member = self._bare() if placement.extra_rows else WithoutExtraRows(self._bare())
+        member = self._bare()
+        if not placement.extra_rows or placement.most_rows is not None:
+            member = OnSomeRows(member, placement.extra_rows, placement.most_rows)
         member = WithFeatures(placement.features, member, self.in_stream) if placement.features else member
         member = LogTarget(member) if placement.log_target else member
         return InArrivalOrder(member, singly=not self.is_causal) if self.follows_arrivals else member

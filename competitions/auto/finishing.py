@@ -16,7 +16,7 @@ def blending_steps(members: list[str], ensemble: Ensemble, was_searched: bool) -
     """Members differ in confidence, so each is calibrated first. The smooth loss overfits less than a step metric."""
     rules, metric = ensemble.task.targets[ensemble.task.main_target].rules, ensemble.experiment.metric
     loss_is_close = rules.has_probabilities or (rules.has_amounts and not (metric.log_scale or loss_for(metric)))
-    blend = {TARGET: "blend", "inputs": members, "objective": "loss" if loss_is_close else "metric"}
+    blend: dict[str, Any] = {TARGET: "blend", "inputs": members, "objective": "loss" if loss_is_close else "metric"}
     blend |= {"calibrate": True} if rules.has_classes else {}
     blend |= {"shrinkage": SHRINKAGE} if was_searched and loss_is_close else {}
     stack = {TARGET: "stacking", "inputs": members}

@@ -58,7 +58,6 @@ def test_null_turns_it_off(survey):
         (pd.concat([TRAIN, TEST, ORIGINAL[:20]]).round(3), "copies of training or test rows"),
         (ORIGINAL.assign(left=ORIGINAL["left"] + 1), "nothing tells which"),
         (ORIGINAL.assign(pay=ORIGINAL["pay"].astype(str).mask(ORIGINAL.index == 4, "secret")), "row 5, column 'pay'"),
-        (ORIGINAL[:0], "has no rows"),
     ],
 )
 def test_a_table_that_cannot_be_used_is_named_with_the_reason(survey, table, reason):

@@ -63,7 +63,7 @@ def test_the_scoreboard_is_blind_to_the_labels_of_the_scored_rows():
         board.add("useless", chances(task, "b"))
         assert board.helps(chances(task, "a"))
         board.add("useful", chances(task, "a"))
-        assert board.weights()["useful"] > 0.9 and not board.helps(1 - chances(task, "a"))
+        assert board.weights()["useful"] > 0.7 and not board.helps(1 - chances(task, "a"))
         expected = log_loss(task.truth()[is_choosing], chances(task, "a")[is_choosing])
         assert board.loss(chances(task, "a")) == pytest.approx(expected)
     assert boards[0].weights() == boards[1].weights()

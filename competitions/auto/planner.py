@@ -35,6 +35,7 @@ from framework.runs.store import writing
 LONGEST_START = 8.0  # a process any older has been doing something else, such as running a notebook
 SPARE_SHARE, SECONDS_TO_CLOSE = 0.02, 3.0
 SECONDS_PER_ROW_TO_CLOSE = 1.6e-5  # checks, stored predictions, the submission and the report
+MOST_ROWS_CALIBRATED = 1_000_000
 STAND_IN = {"stand_in": {TARGET: "lightgbm"}}
 
 
@@ -111,6 +112,8 @@ class Auto(Planner):
             steps = blending_steps(list(members), ensemble, was_searched=candidates.is_table_alone)
             if len(members) == 1 and len(steps) > 1 and not config["postprocess"]:
                 del steps["blend"]  # it would only copy the predictions, which may be large
+                if candidates.is_table_alone and rows > MOST_ROWS_CALIBRATED and not constraints:
+                    steps = {}  # trees are nearly calibrated, and on so many rows the step takes long
             steps |= self._constraint(constraints, ensemble, steps) or deciding_steps(experiment.metric_config[TARGET])
         cv = draft["cv"] | {"choosing_folds": len(folds.choosing)}
         return draft | {"cv": cv, "members": members, "postprocess": steps | config["postprocess"]}

@@ -14,7 +14,6 @@ from framework.data.reading.tables import write_table
 from framework.data.task import Predictions, Task
 from framework.errors import MedalkitError
 from framework.experiment.experiment import Experiment
-from framework.files import atomic
 from framework.jobs.schedule import TrainedMember
 from framework.messages import say
 from framework.runs.inference import make_submission
@@ -73,8 +72,7 @@ class Ensemble:
         with tolerating():  # a member that covers only some rows makes none
             alone = self.experiment_of({name: self.members[name]}, {})
             submission = make_submission(alone, trained.test, self.test, self.sample)
-            with atomic(path) as draft:
-                write_table(draft, submission)
+            write_table(path, submission)
             self._submitted_loss = loss
             if is_first:
                 say(f"A first submission is in {path}. Ctrl-C finishes the run with the members so far.")

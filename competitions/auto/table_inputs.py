@@ -27,12 +27,9 @@ class TableInputs:
 
     def __init__(self, task: Task, views: list[str], outputs: int) -> None:
         tables = [name for name in views if task.view(name).kind == "table"]
-        self.view = max(tables, key=lambda name: task.view(name).shape[0], default=None)
+        self.view = max(tables, key=lambda name: task.view(name).shape[0])
         self.options: dict[str, dict[str, Config]] = {ENCODINGS: {"": {}}, FOUND: {"": {}}}
-        self.codes: list[str] = []
         self.outputs = outputs
-        if self.view is None:
-            return
         if task.is_extra.any():
             ways = ways_to_use(self.view)
             self.options[EXTRA] = {"": ways.pop("without")} | {f"extra_{way}": keys for way, keys in ways.items()}
@@ -67,7 +64,7 @@ class TableInputs:
 
     def feature_search(self, scoreboard: Scoreboard, member: str) -> Errand | None:
         """For what would explain the errors that this member makes on the choosing rows."""
-        if self.view is None or member not in scoreboard.predicted:
+        if member not in scoreboard.predicted:
             return None
         rows, predicted = scoreboard.task.keep_views([self.view]), scoreboard.predicted[member].to_numpy()
         return Errand(FEATURE_SEARCH, partial(_search, rows, self.view, predicted), _describe, SHARE_OF_FEATURE_SEARCH)

@@ -15,6 +15,7 @@ from framework.errors import MedalkitError, listing
 
 ALWAYS_TRAINING = -1
 MOST_GROUPS_WEIGHED = 20_000
+HOLDOUT_PARTS = 8
 UNIT, TIME = "kept whole", "time"  # the columns of a guide
 
 FoldKind = Literal["auto", "stratified", "grouped", "stratified_grouped", "time", "column"]
@@ -232,6 +233,12 @@ def inner_folds(task: Task, strata: np.ndarray, count: int, seed: int) -> np.nda
     if groups is not None and len(set(groups)) > 1:
         return _grouped(groups, strata, count, seed)
     return np.lexsort((np.random.default_rng(seed).random(len(task)), strata)).argsort() % count
+
+
+def stopping_rows(task: Task, target: str, seed: int) -> np.ndarray:
+    """(n,) True for the part of a fold's training rows that a member sets aside to stop early on."""
+    strata = task.truth(target) if task.target(target).has_classes else np.zeros(len(task), dtype=int)
+    return inner_folds(task, strata, HOLDOUT_PARTS, seed) == 0
 
 
 def _spread_to_extra_rows(task: Task, scored_folds: np.ndarray) -> np.ndarray:

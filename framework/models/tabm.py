@@ -11,7 +11,7 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from framework.data.folds import inner_folds
+from framework.data.folds import stopping_rows
 from framework.data.task import Target, Task
 from framework.data.views import ArrayView
 from framework.errors import MedalkitError
@@ -25,7 +25,6 @@ from framework.models.tabm_layers import SeparateOutputs, SubModelGraph, SubMode
 from framework.models.tabular import check_flat, gather
 
 MATRIX = "matrix"  # the one view that the network reads
-HOLDOUT_PARTS = 8
 FEWEST_AVERAGED_STEPS = 10
 ERRORS = {"mse": "mse", "mae": "l1", "huber": "huber"}
 
@@ -124,9 +123,7 @@ class TabM(Member):
             return task, None
         if context.stop_on is not None:
             return task, context.stop_on
-        has_classes = task.target(self.target_).has_classes
-        strata = task.truth(self.target_) if has_classes else np.zeros(len(task), dtype=int)
-        is_held = inner_folds(task, strata, HOLDOUT_PARTS, context.seed) == 0
+        is_held = stopping_rows(task, self.target_, context.seed)
         return task.take(~is_held), task.take(is_held)
 
     def _encoded(self, task: Task) -> Task:

@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from framework.data.folds import inner_folds
+from framework.data.folds import stopping_rows
 from framework.data.kinds.base import Kind
 from framework.data.task import Task, prediction_table
 from framework.models.boosting.columns import TreeColumns
@@ -21,7 +21,6 @@ from framework.models.boosting.settings import BoostingSettings
 from framework.models.member import Context
 from framework.models.tabular import row_weights
 
-HOLDOUT_PARTS = 8
 NO_UNITS: tuple[tuple[float, float], ...] = ((0.0, 1.0),)
 
 
@@ -153,8 +152,7 @@ class Boosting(BoostingSettings):
         self.encoding = TreeColumns()
         matrix = self.encoding.fit_matrix(task, self.views_, self.categorical, self.keep_numbers, self.takes_float64)
         if stops and context.stop_on is None:
-            strata = task.truth(self.target_) if task.target(self.target_).has_classes else np.zeros(len(task), int)
-            is_held = inner_folds(task, strata, HOLDOUT_PARTS, context.seed) == 0
+            is_held = stopping_rows(task, self.target_, context.seed)
             training, held = self._bin_apart(matrix, is_held, params)
             return whole.take(~is_held, training), whole.take(is_held, held)
         training = replace(whole, binned=self._bin(matrix, params))
